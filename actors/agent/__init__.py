@@ -1,0 +1,1 @@
+"""The actor on each machine: what really runs there."""

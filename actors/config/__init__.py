@@ -1,0 +1,1 @@
+"""What operators set, and every change to it."""

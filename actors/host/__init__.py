@@ -1,0 +1,1 @@
+"""One actor a host: its health, its pressure and its end of the link."""

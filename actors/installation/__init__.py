@@ -1,0 +1,1 @@
+"""One actor a GitHub installation: its job ledger, polling and rate budget."""

@@ -1,0 +1,155 @@
+"""What crosses the link between a host actor and its agent.
+
+Each frame states all that its sender believes, so one that is lost, late or repeated needs no
+special case. A frame holds no time of day, since an agent's clock is not trusted.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from actors.model.host import Machine
+from actors.model.pool import DockerMode, PullPolicy
+from actors.model.runner import Allocation, Exit, Folders, Peaks
+from actors.model.schema import Count, Labels, Name, Spec
+from actors.model.settings import Backend
+
+PROTOCOL = 1
+
+Stamp = tuple[int, int, int]  # The controller's epoch, the host actor's incarnation, a count.
+NO_STAMP: Stamp = (0, 0, 0)
+Phase = Literal["starting", "online", "busy", "ended"]
+
+
+class JoinRequest(Spec):
+    token: str
+    name: Name
+    machine: Machine
+    protocol: int = PROTOCOL
+    capacity: Count = 0  # 0: the operator typed none.
+    labels: Labels = {}
+    agent_token: str = ""  # The credential from an earlier join, which proves a right to the name.
+
+
+class Joined(Spec):
+    host_id: str
+    name: str
+    agent_token: str
+
+
+@dataclass(frozen=True, slots=True)
+class Download:
+    """The runner program, for the process backend."""
+
+    url: str
+    filename: str
+    sha256: str | None = None
+    token: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CacheMount:
+    source: str  # A volume prefix, or an absolute path.
+    key: str  # Safe as a file or volume name. Runners with the same key share a cache.
+    size_limit: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Workload:
+    """Which runner a container or process is. An engine keeps this beside it, for adoption."""
+
+    id: str
+    name: str
+    pool_id: str
+    installation_id: str
+    backend: Backend
+    allocation: Allocation
+    folders: Folders = Folders()
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """All that is needed to start one runner. It holds secrets, and is never stored or logged."""
+
+    workload: Workload
+    jit_config: str
+    image: str = ""
+    pull_policy: PullPolicy = "if-not-present"
+    env: tuple[tuple[str, str], ...] = ()
+    run_as_root: bool = False
+    docker_mode: DockerMode = "none"
+    docker_wait: float = 0.0  # 0 is the image's own two minutes.
+    pids_limit: int = 0
+    cache: CacheMount | None = None
+    download: Download | None = None
+
+    def __repr__(self) -> str:
+        return f"Launch({self.workload.name})"
+
+
+@dataclass(frozen=True, slots=True)
+class Prewarm:
+    """An image to have ready. A higher `round` asks for its tag to be checked again."""
+
+    backend: Backend
+    image: str
+    with_sidecar: bool
+    round: int
+    urgent: bool = False  # Someone is waiting for it, so it skips the jitter.
+
+
+@dataclass(frozen=True, slots=True)
+class Orders:
+    stamp: Stamp
+    session: str  # The run of the agent that they are meant for.
+    heard: int = 0  # The last report that the controller has read.
+    start: tuple[Launch, ...] = ()
+    stop: tuple[str, ...] = ()  # Unless it turns out to have a job.
+    kill: tuple[str, ...] = ()  # Whatever it is doing.
+    prewarm: tuple[Prewarm, ...] = ()
+    logs: tuple[str, ...] = ()  # Runners whose last lines someone is waiting for.
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """A sample of the whole machine. None is a figure that could not be measured."""
+
+    cpu_percent: float | None = None  # I/O wait counts as occupied.
+    iowait_percent: float | None = None
+    load: float | None = None
+    memory_available_mb: int | None = None
+    disk_free_mb: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Observed:
+    """One runner, as its agent sees it. One that has ended is cleaned up already."""
+
+    workload: Workload
+    phase: Phase
+    took_job: bool = False
+    exit: Exit | None = None
+    peaks: Peaks | None = None
+    image_id: str = ""
+    log: str | None = None  # Sent when the orders ask for it.
+
+
+@dataclass(frozen=True, slots=True)
+class ImageState:
+    image: str
+    round: int
+    state: Literal["waiting", "pulling", "ready", "failed"]
+    percent: int = 0
+    image_id: str = ""
+    error: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    session: str  # New at each start of the agent.
+    number: int
+    seen: Stamp  # The last orders that it has acted on.
+    runners: tuple[Observed, ...] = ()
+    machine: Machine | None = None  # Left out once the controller has heard it.
+    usage: Usage | None = None
+    images: tuple[ImageState, ...] = ()
+    protocol: int = PROTOCOL

@@ -1,0 +1,1 @@
+"""How actors reach the outside. The daemon plugs in the real things, and the simulator fakes."""

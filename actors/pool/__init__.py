@@ -1,0 +1,1 @@
+"""One actor a pool: its queue and its runners."""

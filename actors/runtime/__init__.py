@@ -1,0 +1,21 @@
+"""Mailboxes, deadlines and supervision on Trio."""
+
+from actors.runtime.actor import Actor, Address, message
+from actors.runtime.clock import now, reached, set_clock
+from actors.runtime.reply import Reply, Unanswered, ask
+from actors.runtime.stage import Crash, Stage, open_stage
+
+__all__ = [
+    "Actor",
+    "Address",
+    "Crash",
+    "Reply",
+    "Stage",
+    "Unanswered",
+    "ask",
+    "message",
+    "now",
+    "open_stage",
+    "reached",
+    "set_clock",
+]

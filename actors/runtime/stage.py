@@ -1,0 +1,161 @@
+"""The stage delivers mail, keeps deadlines and restarts what fails.
+
+Each incarnation has a nursery for its children, under a supervisor task. Mail is delivered by one
+task for all actors: a hop then costs a function call, not a turn of the event loop, and the order
+of delivery depends on nothing but the order of telling.
+"""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Hashable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import trio
+
+from actors.runtime.actor import ANY_INCARNATION, Actor, Address
+from actors.runtime.clock import EARLY, now
+
+FIRST_RESTART = 0.1
+LONGEST_RESTART = 10.0
+STABLE_AFTER = 60.0
+TURN = 256  # Messages delivered before the event loop gets to run.
+
+
+@dataclass(frozen=True, slots=True)
+class Crash:
+    actor: str
+    at: float
+    error: BaseException
+
+
+class Stage:
+    def __init__(self, nursery: trio.Nursery, on_crash: Callable[[Crash], None]) -> None:
+        self._nursery = nursery
+        self._on_crash = on_crash
+        self._due: deque[Address] = deque()
+        self._alarms: list[tuple[float, int, Actor, Hashable]] = []
+        self._order = itertools.count()
+        self._asleep: trio.CancelScope | None = None
+        self._asleep_until = math.inf
+
+    def supervise(self, name: str, make: Callable[[], Actor]) -> Address:
+        """Starts an actor, and another from `make` each time that it fails."""
+        address = Address(self, name)
+        self._nursery.start_soon(self._supervise, address, make, name=name)
+        return address
+
+    def wake(self, address: Address) -> None:
+        address.due = True
+        self._due.append(address)
+        self._rouse()
+
+    def set_alarm(self, actor: Actor, message: Hashable, when: float) -> None:
+        actor.alarms[message] = when
+        heapq.heappush(self._alarms, (when, next(self._order), actor, message))
+        if when < self._asleep_until:
+            self._rouse()
+
+    def crashed(self, address: Address, error: BaseException) -> None:
+        address.actor = None
+        address.scope.cancel()
+        self._on_crash(Crash(address.name, now(), error))
+
+    def _rouse(self) -> None:
+        if self._asleep:
+            self._asleep.cancel()
+            self._asleep = None
+
+    async def _supervise(self, address: Address, make: Callable[[], Actor]) -> None:
+        wait = 0.0
+        while not address.closed:
+            born = now()
+            try:
+                await self._live(address, make)
+            except Exception as error:
+                self.crashed(address, error)
+            if address.closed:
+                return
+            wait = 0.0 if now() - born > STABLE_AFTER else wait
+            wait = min(wait * 2 or FIRST_RESTART, LONGEST_RESTART)
+            await trio.sleep(wait)
+
+    async def _live(self, address: Address, make: Callable[[], Actor]) -> None:
+        async with trio.open_nursery() as children:
+            address.scope = children.cancel_scope
+            address.incarnation += 1
+            actor = make()
+            actor.attach(address, children)
+            await actor.load()
+            if address.closed:
+                return
+            address.actor = actor
+            try:
+                actor.start()
+                if not address.due:
+                    self.wake(address)
+                await trio.sleep_forever()
+            finally:
+                address.actor = None
+
+    async def run(self) -> None:
+        while True:
+            self._ring()
+            delivered = 0
+            while self._due and delivered < TURN:
+                delivered += self._deliver(self._due.popleft())
+            if self._due:
+                await trio.lowlevel.checkpoint()
+                continue
+            self._asleep_until = self._alarms[0][0] if self._alarms else math.inf
+            with trio.move_on_after(max(self._asleep_until - now(), 0)) as self._asleep:
+                await trio.sleep_forever()
+            self._asleep = None
+
+    def _ring(self) -> None:
+        alarms, moment = self._alarms, now() + EARLY
+        while alarms and alarms[0][0] <= moment:
+            when, _, actor, message = heapq.heappop(alarms)
+            if actor.alarms.get(message) != when:
+                continue
+            del actor.alarms[message]
+            deadline = actor.deadlines.get(message)
+            if deadline is None or actor.incarnation != actor.address.incarnation:
+                continue
+            if deadline > moment:
+                self.set_alarm(actor, message, deadline)
+            else:
+                del actor.deadlines[message]
+                actor.post(message)
+
+    def _deliver(self, address: Address) -> int:
+        actor, mail, count = address.actor, address.mail, 1
+        try:
+            while actor and address.actor is actor:
+                while mail and address.actor is actor:
+                    incarnation, message = mail.popleft()
+                    if incarnation in (ANY_INCARNATION, address.incarnation):
+                        actor.receive(message)
+                        count += 1
+                if address.actor is actor:
+                    actor.settle()
+                if not mail:
+                    break
+        except Exception as error:
+            self.crashed(address, error)
+        address.due = False
+        return count
+
+
+@asynccontextmanager
+async def open_stage(on_crash: Callable[[Crash], None]) -> AsyncIterator[Stage]:
+    """Every actor started on the stage ends with the block."""
+    async with trio.open_nursery() as nursery:
+        stage = Stage(nursery, on_crash)
+        nursery.start_soon(stage.run)
+        yield stage
+        nursery.cancel_scope.cancel()

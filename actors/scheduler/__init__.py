@@ -1,0 +1,1 @@
+"""When a placement pass runs, and whose demand goes first."""

@@ -1,0 +1,1 @@
+"""Pure arithmetic: what a host can give, and what a pool's runner takes there."""

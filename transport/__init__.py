@@ -1,0 +1,1 @@
+"""The wires: GitHub, the agent link and the container engines."""

@@ -1,0 +1,1 @@
+"""Where runners run: Docker, Podman and plain processes."""

@@ -1,0 +1,1 @@
+"""The programs: controller, agent, simulator and command line."""

@@ -1,0 +1,1 @@
+"""The agent actor, wired to a real machine."""
