@@ -25,7 +25,7 @@ LIVE: tuple[RunnerState, ...] = (*STARTING, "idle", "busy", "draining")
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    """One container's limits: CPU in hundredths, memory and swap in MB. 0 is no limit, or no swap."""
+    """One container's limits: CPU in hundredths, the rest in MB. 0 is no limit, or no swap."""
 
     cpus: int = 0
     memory_mb: int = 0

@@ -156,7 +156,7 @@ class AgentSettings(Spec):
     registry_mirror: str = ""
     """A registry mirror for the sidecar. Empty follows this machine's engine."""
     registry_auth_file: str = ""
-    """A Docker `config.json` whose logins are used for pulls, and given to jobs that have Docker."""
+    """A Docker `config.json` whose logins are used for pulls, and given to jobs with dind."""
 
 
 class GitHubSettings(Spec):

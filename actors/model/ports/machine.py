@@ -41,7 +41,7 @@ class Engine(Protocol):
         """Returns the id of the image, once the runner's program has been started."""
 
     async def follow(self, runner_id: str, on_line: Callable[[str], None]) -> Exit:
-        """Feeds the runner's log from its first line, and returns once it is known to have ended."""
+        """Feeds the runner's log from its first line, and returns once it has surely ended."""
 
     async def log(self, runner_id: str, last: int | None = None) -> list[str]:
         """The runner's log so far, or its last lines."""
