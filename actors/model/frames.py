@@ -126,6 +126,7 @@ class Observed:
 
     workload: Workload
     phase: Phase
+    came_online: bool = False
     took_job: bool = False
     exit: Exit | None = None
     peaks: Peaks | None = None

@@ -250,9 +250,25 @@ class Pool(PoolSpec):
     id: str
     size_class: SizeClass | None = None
     """Set on a pool that the controller keeps for that class."""
-    deleting: Literal["drain", "force"] | None = None
+    deleting: Literal["drain", "force", "done"] | None = None
     """A deleted pool stays until its last runner is cleaned up."""
 
     @property
     def active(self) -> bool:
         return self.enabled and not self.deleting
+
+
+class SizePinSpec(Spec):
+    repository: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$", max_length=140)]
+    """OWNER/REPO."""
+    workflow: Annotated[str, Field(max_length=256)] = ""
+    """Empty is every workflow."""
+    job: Annotated[str, Field(max_length=256)] = ""
+    """Empty is every job."""
+    size_class: SizeClass
+
+
+class SizePin(SizePinSpec):
+    """An operator's word on which size class some jobs need."""
+
+    id: str

@@ -102,6 +102,7 @@ class Runner:
     github_id: int | None = None
     job_id: int | None = None
     forced: bool = False  # It is to be stopped even if it looks busy.
+    interrupt_at: float | None = None  # When an operator's drain stops waiting for its job.
     reason: str = ""  # Why it is draining, failed or removed.
     log: str = ""  # The last lines of one that failed.
 
