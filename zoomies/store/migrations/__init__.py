@@ -1,0 +1,1 @@
+"""Alembic's scripts. `HEAD` in `zoomies.store.migrate` names the newest of them."""

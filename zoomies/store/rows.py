@@ -1,0 +1,82 @@
+"""Records to rows and back. A row is a tuple in the order of its table's columns."""
+
+import json
+
+from cryptography.fernet import Fernet
+from pydantic import SecretStr, TypeAdapter
+from pydantic_core import to_jsonable_python
+
+from actors.model.event import Event
+from actors.model.host import Host, Throttle
+from actors.model.job import Job
+from actors.model.ports.store import D, Document
+from actors.model.runner import Runner
+from actors.model.tokens import ApiToken, JoinToken
+
+Row = tuple[object, ...]
+
+JOB = TypeAdapter(Job)
+RUNNER = TypeAdapter(Runner)
+EVENT = TypeAdapter(Event)
+# Every other kind is sealed, so that a new one is safe until someone decides otherwise.
+HOLD_NO_SECRET = (Host, Throttle, ApiToken, JoinToken)
+
+
+def job_row(job: Job) -> Row:
+    began, ended = job.started_at, job.completed_at
+    return (
+        job.id,
+        job.installation_id,
+        job.repository,
+        job.repository.lower(),
+        job.workflow,
+        job.name,
+        job.status,
+        job.conclusion,
+        job.pool_id,
+        job.host_id,
+        job.size_class,
+        job.queued_at,
+        (job.queued_at if ended is None else ended) if job.status == "completed" else None,
+        # GitHub's clock and ours can disagree by a moment.
+        None if began is None else max(began - job.queued_at, 0.0),
+        None if began is None or ended is None else max(ended - began, 0.0),
+        JOB.dump_json(job, exclude_defaults=True).decode(),
+    )
+
+
+def runner_row(runner: Runner) -> Row:
+    return (
+        runner.id,
+        runner.name,
+        runner.pool_id,
+        runner.host_id,
+        runner.installation_id,
+        runner.state,
+        runner.created_at,
+        None if runner.open else runner.changed_at,
+        RUNNER.dump_json(runner, exclude_defaults=True).decode(),
+    )
+
+
+def event_row(event: Event) -> Row:
+    """Without the id, which the database gives."""
+    return event.at, event.kind, event.subject, EVENT.dump_json(event).decode()
+
+
+def document_key(document: Document) -> tuple[str, str]:
+    return type(document).__name__, vars(document)["id"]
+
+
+def document_row(document: Document, key: Fernet) -> Row:
+    body = json.dumps(document.model_dump(), default=_reveal).encode()
+    sealed = type(document) not in HOLD_NO_SECRET
+    return *document_key(document), sealed, key.encrypt(body) if sealed else body
+
+
+def read_document(kind: type[D], sealed: bool, body: bytes, key: Fernet) -> D:
+    return kind.model_validate(json.loads(key.decrypt(body) if sealed else body))
+
+
+def _reveal(value: object) -> object:
+    return value.get_secret_value() if isinstance(value, SecretStr) else to_jsonable_python(value)
