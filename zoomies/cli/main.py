@@ -1,0 +1,93 @@
+"""The `zoomies` program. Only the module of the command that was asked for is imported.
+
+A command is a Typer app or a plain function. It fails by raising `Refused`: `Invalid` exits with 2,
+as bad usage does, and the others with 1.
+"""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from actors.model.errors import Invalid, Refused
+from zoomies.cli.output import warn
+
+COMMANDS = {
+    "demo": ("demo:app", "Run a small fleet on this machine, with no account or network."),
+    "controller": ("controller:controller", "Run the controller in the foreground."),
+    "agent": ("agent:app", "Join this machine to a fleet, and run its agent."),
+    "status": ("overview:status", "Show the fleet at a glance."),
+    "problems": ("overview:problems", "List what is wrong, and how to fix it."),
+    "installations": ("installations:app", "Connect GitHub organisations and repositories."),
+    "pools": ("pools:app", "Manage pools of runners."),
+    "pools create": ("pool_edits:create", "Create a pool."),
+    "pools edit": ("pool_edits:edit", "Change a pool."),
+    "hosts": ("hosts:app", "Manage the machines that run runners."),
+    "hosts edit": ("host_edits:edit", "Change a host's capacity, labels, reserves or profile."),
+    "runners": ("runners:app", "Look at runners, and retire them."),
+    "jobs": ("jobs:app", "Look at jobs."),
+    "config": ("config:app", "Read and change the fleet's settings."),
+    "audit": ("overview:audit", "List what happened, newest first."),
+    "auto-pools": ("classes:auto_pools", "Show the pools that are kept for each size class."),
+    "size-pins": ("classes:size_pins", "Pin jobs to a size class."),
+    "check": ("fleet_file:check", "Show what a fleet file gives each pool on each host."),
+    "apply": ("fleet_file:apply", "Make the fleet match a file."),
+    "export": ("fleet_file:export", "Write the fleet as a file."),
+    "fake-hosts": ("fake_hosts:app", "Join pretend hosts, for load tests."),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    path = next((words[:n] for n in (2, 1) if " ".join(words[:n]) in COMMANDS), [])
+    try:
+        command = typer.main.get_command(_load(" ".join(path)))
+        command.main(words[len(path) :], prog_name=" ".join(["zoomies", *path]))
+    except Refused as refusal:
+        warn(f"error: {refusal.message}")
+        sys.exit(2 if isinstance(refusal, Invalid) else 1)
+
+
+def group(summary: str) -> typer.Typer:
+    """A command that has commands of its own."""
+    return typer.Typer(help=summary, no_args_is_help=True, add_completion=False)
+
+
+def _load(name: str) -> typer.Typer:
+    if name:
+        module, _, attribute = COMMANDS[name][0].partition(":")
+        app = found = getattr(import_module(f"zoomies.cli.{module}"), attribute)
+        if not isinstance(found, typer.Typer):
+            app = typer.Typer(add_completion=False)
+            app.command()(found)
+    else:
+        app = group("A controller for fleets of self-hosted GitHub Actions runners.")
+        app.callback()(_root)
+    for other, (_, summary) in COMMANDS.items():
+        parent, _, child = other.rpartition(" ")
+        if parent == name:
+            app.command(child, help=summary)(_listed_only)
+    return app  # type: ignore[no-any-return]
+
+
+def _listed_only() -> None:
+    """Gives a command its line in the help. `main` finds the real one by its place in the words."""
+    raise Invalid("put the command's name first, with nothing before it")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"zoomies {version('zoomies')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the release and exit.")
+    ] = False,
+) -> None:
+    pass
