@@ -1,0 +1,212 @@
+"""The `GitHub` port on the REST API: which endpoint serves each call, and what its reply means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import TypeAdapter
+
+from actors.model.frames import Download
+from actors.model.installation import Installation
+from actors.model.job import JobNews
+from actors.model.platform import Platform, as_label
+from actors.model.ports.github import (
+    Call,
+    Listed,
+    Need,
+    Pacer,
+    Registration,
+    Rejected,
+    Removal,
+    Repository,
+    Runs,
+)
+from transport.github import shapes
+from transport.github.credentials import credentials_of
+from transport.github.exchange import Exchange, read
+from transport.github.messages import Send
+from transport.github.session import PER_PAGE, Missing, Operation, Reading, Session
+
+MAX_RUNS = 1_000  # GitHub ends a filtered list here.
+_PAGED = f"per_page={PER_PAGE}"
+_REMOVALS: dict[int, Removal] = {204: "removed", 404: "absent", 422: "busy"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Scope:
+    """Organisations and repositories have the same endpoints, under different permissions."""
+
+    template: str
+    runners: str
+    variables: str
+    classic: str
+
+    def operation(self, need: Need, method: str, path: str, permission: str) -> Operation:
+        call = Call(need, f"{method} {self.template}{path}", method != "GET")
+        return Operation(call, permission, self.classic)
+
+    def on_runners(self, need: Need, method: str, path: str = "") -> Operation:
+        return self.operation(need, method, f"/actions/runners{path}", f"{self.runners}: write")
+
+    def on_variables(self, method: str, path: str = "") -> Operation:
+        permission = f"{self.variables}: write"
+        return self.operation(Need.STEER, method, f"/actions/variables{path}", permission)
+
+
+_ORG = _Scope(
+    "/orgs/{org}", "organization_self_hosted_runners", "organization_actions_variables", "admin:org"
+)
+_REPO = _Scope("/repos/{owner}/{repo}", "administration", "actions_variables", "repo")
+
+_LIST_RUNS = _REPO.operation(Need.POLL, "GET", "/actions/runs", "actions: read")
+_LIST_JOBS = _REPO.operation(Need.POLL, "GET", "/actions/runs/{run_id}/jobs", "actions: read")
+_GET_JOB = _REPO.operation(Need.POLL, "GET", "/actions/jobs/{job_id}", "actions: read")
+_GET_REPO = _REPO.operation(Need.POLL, "GET", "", "metadata: read")
+_LIST_ORG_REPOS = replace(_GET_REPO, call=Call(Need.POLL, "GET /orgs/{org}/repos", False))
+_LIST_APP_REPOS = replace(_GET_REPO, call=Call(Need.POLL, "GET /installation/repositories", False))
+
+
+class RestGitHub:
+    def __init__(self, installation: Installation, pacer: Pacer, send: Send) -> None:
+        self._installation = installation
+        organisation = installation.is_organisation
+        self._scope = scope = _ORG if organisation else _REPO
+        self._path = f"/{'orgs' if organisation else 'repos'}/{installation.target}"
+        exchange = Exchange(pacer, send)
+        credentials = credentials_of(installation, scope.template, exchange)
+        self._session = Session(installation.api_url, exchange, credentials)
+        self._register = scope.on_runners(Need.REGISTER, "POST", "/generate-jitconfig")
+        self._deregister = scope.on_runners(Need.CLEAN_UP, "DELETE", "/{runner_id}")
+        self._list_runners = scope.on_runners(Need.CLEAN_UP, "GET")
+        self._list_downloads = scope.on_runners(Need.REGISTER, "GET", "/downloads")
+
+    async def register(self, name: str, labels: Sequence[str], group_id: int) -> Registration:
+        operation = replace(self._register, call=replace(self._register.call, runner=name))
+        body = {"name": name, "runner_group_id": group_id, "labels": list(labels)}
+        path = f"{self._path}/actions/runners/generate-jitconfig"
+        response = await self._session.write(operation, path, body, (201,))
+        made = read(operation.call, response, shapes.JitConfig.model_validate)
+        return Registration(made.runner.id, made.encoded_jit_config)
+
+    async def deregister(self, runner_id: int) -> Removal:
+        path = f"{self._path}/actions/runners/{runner_id}"
+        response = await self._session.write(self._deregister, path, None, _REMOVALS)
+        return _REMOVALS[response.status]
+
+    async def runners(self, name: str | None = None) -> list[Listed]:
+        path = f"{self._path}/actions/runners?{_PAGED}"
+        if name is None:
+            return await self._session.read(self._list_runners, path, _RUNNERS)
+        path += f"&name={quote(name, safe='')}"
+        listed = await self._session.read(self._list_runners, path, _RUNNERS)
+        # An old Enterprise Server ignores the filter, and the caller may delete what it gets.
+        return [runner for runner in listed if runner.name == name]
+
+    async def download(self, platform: Platform) -> Download:
+        path = f"{self._path}/actions/runners/downloads"
+        for it in await self._session.read(self._list_downloads, path, _DOWNLOADS):
+            if platform.admits(Platform(as_label(it.os), as_label(it.architecture))):
+                checksum, token = it.sha256_checksum or None, it.temp_download_token or None
+                return Download(it.download_url, it.filename, checksum, token)
+        raise Rejected(404, f"GitHub has no runner program for {platform}: use another host.")
+
+    async def repositories(self) -> list[Repository]:
+        if not self._installation.is_organisation:
+            return await self._session.read(_GET_REPO, self._path, _ONE_REPO)
+        if self._installation.token:
+            path = f"{self._path}/repos?{_PAGED}"
+            return await self._session.read(_LIST_ORG_REPOS, path, _ORG_REPOS)
+        path = f"/installation/repositories?{_PAGED}"
+        return await self._session.read(_LIST_APP_REPOS, path, _APP_REPOS)
+
+    async def runs(self, repository: Repository, status: str) -> Runs:
+        query = f"status={status}&exclude_pull_requests=true&{_PAGED}"
+        path = f"/repos/{repository.name}/actions/runs?{query}"
+        return await self._session.read(_LIST_RUNS, path, _RUNS)
+
+    async def run_jobs(self, repository: Repository, run_id: int) -> Sequence[JobNews]:
+        path = f"/repos/{repository.name}/actions/runs/{run_id}/jobs?filter=latest&{_PAGED}"
+        reading = _jobs_of(repository.name, repository.public)
+        return await self._session.read(_LIST_JOBS, path, reading, repository.public)
+
+    async def job(self, repository: Repository, job_id: int) -> JobNews | None:
+        name, public = repository.name, repository.public
+        reading: Reading[JobNews, JobNews] = Reading(
+            lambda body: [shapes.Job.model_validate(body).news(name, public)], lambda it: it[0]
+        )
+        try:
+            path = f"/repos/{name}/actions/jobs/{job_id}"
+            return await self._session.read(_GET_JOB, path, reading, public)
+        except Missing:
+            return None
+
+    async def variable(self, name: str, repository: str | None) -> str | None:
+        scope, path = self._variables(repository)
+        try:
+            operation = scope.on_variables("GET", "/{name}")
+            return await self._session.read(operation, f"{path}/{quote(name, safe='')}", _VARIABLE)
+        except Missing:
+            return None
+
+    async def set_variable(self, name: str, value: str, repository: str | None) -> None:
+        scope, path = self._variables(repository)
+        update, own_path = scope.on_variables("PATCH", "/{name}"), f"{path}/{quote(name, safe='')}"
+        write, body = self._session.write, {"name": name, "value": value}
+        if (await write(update, own_path, body, (204, 404))).status == 204:
+            return
+        visibility = "all" if self._installation.allow_public else "private"
+        new = body | {"visibility": visibility} if scope is _ORG else body
+        if (await write(scope.on_variables("POST"), path, new, (201, 409))).status == 409:
+            await write(update, own_path, body, (204,))  # Someone else made it in between.
+
+    def _variables(self, repository: str | None) -> tuple[_Scope, str]:
+        if repository is None:
+            return self._scope, f"{self._path}/actions/variables"
+        return _REPO, f"/repos/{quote(repository)}/actions/variables"
+
+
+def _listed(body: Any) -> list[Listed]:
+    runners = shapes.Runners.model_validate(body).runners
+    return [Listed(it.id, it.name, it.status == "online", it.busy) for it in runners]
+
+
+def _active(repositories: list[shapes.ListedRepo]) -> list[Repository]:
+    return [
+        Repository(it.full_name, it.public, shapes.unix_time(it.pushed_at) or 0.0)
+        for it in repositories
+        if not (it.archived or it.disabled)
+    ]
+
+
+def _run_ids(body: Any) -> list[int]:
+    return [run.id for run in shapes.WorkflowRuns.model_validate(body).workflow_runs]
+
+
+def _runs(ids: list[int]) -> Runs:
+    # A run that arrives between two pages pushes one that was already read onto the second.
+    return Runs(tuple(dict.fromkeys(ids[:MAX_RUNS])), truncated=len(ids) >= MAX_RUNS)
+
+
+@lru_cache(maxsize=1024)
+def _jobs_of(repository: str, public: bool) -> Reading[JobNews, tuple[JobNews, ...]]:
+    def jobs(body: Any) -> list[JobNews]:
+        return [job.news(repository, public) for job in shapes.Jobs.model_validate(body).jobs]
+
+    return Reading(jobs, tuple)
+
+
+_RUNNERS: Reading[Listed, list[Listed]] = Reading(_listed, list)
+_RUNS = Reading(_run_ids, _runs, enough=MAX_RUNS)
+_DOWNLOADS: Reading[shapes.Application, list[shapes.Application]] = Reading(
+    TypeAdapter(list[shapes.Application]).validate_python, list
+)
+_ONE_REPO = Reading(lambda body: [shapes.ListedRepo.model_validate(body)], _active)
+_ORG_REPOS = Reading(TypeAdapter(list[shapes.ListedRepo]).validate_python, _active)
+_APP_REPOS = Reading(
+    lambda body: shapes.InstallationRepos.model_validate(body).repositories, _active
+)
+_VARIABLE: Reading[str, str] = Reading(
+    lambda body: [shapes.Variable.model_validate(body).value], lambda it: it[0]
+)

@@ -1,0 +1,10 @@
+"""The stand-in's way of saying no."""
+
+from collections.abc import Mapping
+
+
+class Refusal(Exception):
+    def __init__(self, status: int, message: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        self.headers = headers or {}
