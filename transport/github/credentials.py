@@ -160,7 +160,8 @@ class _App:
 
         moment = int(now())
         claims = {"iat": moment - JWT_BACKDATED, "exp": moment + JWT_LIFE}
-        return jwt.encode(claims | {"iss": str(self._installation.app_id)}, self._key, "RS256")
+        key = jwt.Key.load(self._key, "RS256")
+        return jwt.encode(claims | {"iss": str(self._installation.app_id)}, key, "RS256")
 
     @cached_property
     def _key(self) -> "RSAPrivateKey":

@@ -101,7 +101,7 @@ class RestGitHub:
             return await self._session.read(self._list_runners, path, _RUNNERS)
         path += f"&name={quote(name, safe='')}"
         listed = await self._session.read(self._list_runners, path, _RUNNERS)
-        # An old Enterprise Server ignores the filter, and the caller may delete what it gets.
+        # The caller may delete what it gets, so the filter is not left to the server alone.
         return [runner for runner in listed if runner.name == name]
 
     async def download(self, platform: Platform) -> Download:

@@ -66,7 +66,7 @@ class _Wire:
             except httpx.LocalProtocolError:  # Its text quotes the header, which may be a token.
                 cause = "the request is not valid HTTP"
             except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:
-                cause = str(error) or type(error).__name__
+                cause = str(error).rstrip(".") or type(error).__name__
             else:
                 return Response(reply.status_code, dict(reply.headers.items()), _decoded(reply))
             finally:

@@ -51,7 +51,7 @@ class Keys:
         try:
             claims = jwt.decode(
                 bearer,
-                _app_key().public_key(),
+                jwt.Key.load(_app_key().public_key(), "RS256"),
                 ["RS256"],
                 # PyJWT would judge the times by the wall clock.
                 {"require": ["iat", "exp", "iss"], "verify_exp": False, "verify_iat": False},

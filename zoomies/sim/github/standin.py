@@ -130,5 +130,5 @@ class StandInGitHub(Organisation):
 
 
 def _refused(refusal: Refusal) -> Response:
-    body = {"message": str(refusal), "status": str(refusal.status)}
+    body = {"message": str(refusal), "status": str(refusal.status), "documentation_url": bodies.WEB}
     return Response(refusal.status, refusal.headers, body)
