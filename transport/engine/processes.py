@@ -1,0 +1,204 @@
+"""Runners as plain processes, each in a private copy of the runner program.
+
+All that is known of one is in its folder, so it outlives the agent: `log` takes its output, and
+`status` is locked for as long as it runs and then holds its exit code.
+"""
+
+import codecs
+import contextlib
+import fcntl
+import os
+import shutil
+import signal
+import subprocess
+from collections import deque
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+import trio
+
+from actors.model.frames import Launch, Prewarm, Workload
+from actors.model.ports.machine import ContainerUsage, EngineError, Scratch
+from actors.model.runner import Exit, Limits
+from transport.engine import accounts
+from transport.engine.folders import PASSABLE, RunnerFolders, make_folder
+from transport.engine.lines import Lines
+from transport.engine.releases import Releases
+from transport.engine.terms import START_LIMIT, STOP_GRACE, environment, on_disk, plain, within
+
+# Its standard input is the locked status file, which `run.sh` does not inherit.
+KEEPER = 'trap : INT TERM; "$0" </dev/null; echo $? >&0'
+INHERITED = ("PATH", "LANG", "LC_ALL", "TZ")
+SHORTEST_PAUSE, LONGEST_PAUSE = 0.01, 0.25
+CHUNK = 64 * 1024
+LOG_TAIL = 4 * 1024 * 1024
+
+
+class ProcessEngine:
+    def __init__(self, owner: str, work_dir: Path, state_dir: Path) -> None:
+        self._state_dir = state_dir
+        self._folders = RunnerFolders(work_dir / plain(owner) / "process", PASSABLE)
+        self._releases = Releases(work_dir / owner / "releases")
+        self._copying = trio.CapacityLimiter(4)
+        self._children: dict[str, trio.Process] = {}
+        self._ids: dict[str, int] = {}
+
+    async def adopt(self) -> list[Workload]:
+        with on_disk("list the runners' folders"):
+            if found := self._folders.workloads():
+                self._open_state_folder()
+            return found
+
+    async def start(self, launch: Launch) -> str:
+        if not launch.download:
+            raise EngineError("GitHub names no runner program for this host's platform")
+        with within(START_LIMIT, "create the runner"), on_disk("start the runner"):
+            make_folder(self._folders.root, PASSABLE)
+            uid = None
+            if not accounts.jobs_share_account():
+                self._open_state_folder()
+                accounts.check_reachable(self._folders.root)
+                uid = self._ids[launch.workload.id] = accounts.unused_id(self._ids.values())
+            release = await self._releases.unpacked(launch.download)
+            home = self._folders.claim(launch.workload) / "runner"
+            await trio.to_thread.run_sync(_install, release, home, uid, limiter=self._copying)
+            self._children[launch.workload.id] = await _spawn(launch, home, uid)
+        return ""
+
+    async def follow(self, runner_id: str, on_line: Callable[[str], None]) -> Exit:
+        folder = self._folders.path(runner_id)
+        if not (folder / "log").exists():
+            return Exit(cause="its folder is gone, or its process was never started")
+        lines, decoder = Lines(on_line), codecs.getincrementaldecoder("utf-8")("replace")
+        with on_disk("follow the runner"), (folder / "log").open("rb", buffering=0) as log:
+            running, pause = True, SHORTEST_PAUSE
+            while running:
+                running = await _running(folder)
+                # Up to where it ends now: a process that the job left may write for ever.
+                end = os.fstat(log.fileno()).st_size
+                while log.tell() < end and (chunk := log.read(CHUNK)):
+                    lines.feed(decoder.decode(chunk))
+                    pause = SHORTEST_PAUSE
+                    await trio.lowlevel.checkpoint()
+                await trio.sleep(pause if running else 0)
+                pause = min(pause * 1.05, LONGEST_PAUSE)
+            lines.close()
+            code = _exit_code(folder)
+        return Exit(code, cause="its process is gone and left no exit code" if code is None else "")
+
+    async def log(self, runner_id: str, last: int | None = None) -> list[str]:
+        kept: deque[str] = deque(maxlen=last)
+        with (
+            on_disk("read the runner's log"),
+            contextlib.suppress(FileNotFoundError),
+            (self._folders.path(runner_id) / "log").open("rb") as log,
+            contextlib.closing(Lines(kept.append)) as lines,
+        ):
+            log.seek(max(os.fstat(log.fileno()).st_size - LOG_TAIL, 0))
+            lines.feed(log.read(LOG_TAIL).decode(errors="replace"))
+        return list(kept)
+
+    async def stop(self, runner_id: str) -> None:
+        folder = self._folders.path(runner_id)
+        with on_disk("stop the runner"):
+            for process in await _family(folder):
+                with contextlib.suppress(psutil.Error, ProcessLookupError):
+                    # `run.sh` passes it on to the listener, which must not hear it twice.
+                    if os.getpgid(process.pid) == os.getsid(process.pid):
+                        process.send_signal(signal.SIGINT)
+            with trio.move_on_after(STOP_GRACE):
+                while await _running(folder):  # noqa: ASYNC110 (It may be no child of this agent.)
+                    await trio.sleep(0.05)
+                return
+            await _kill(folder)
+
+    async def remove(self, runner_id: str) -> None:
+        with on_disk("remove the runner"):
+            await _kill(self._folders.path(runner_id))
+            if child := self._children.pop(runner_id, None):
+                child.poll()
+            await self._folders.release(runner_id)
+        self._ids.pop(runner_id, None)
+
+    async def prewarm(self, order: Prewarm, on_progress: Callable[[int], None]) -> str:
+        raise EngineError("the process backend has no images")
+
+    async def measure(self, runner_id: str) -> tuple[ContainerUsage, ContainerUsage | None] | None:
+        return None
+
+    async def scratch(self, runner_id: str) -> Scratch:
+        return Scratch()
+
+    async def limit(self, runner_id: str, runner: Limits, sidecar: Limits) -> None:
+        """A process has no limits to change."""
+
+    def _open_state_folder(self) -> None:
+        """Jobs pass through it to their own folders. Its files stay private by their modes."""
+        if not accounts.jobs_share_account() and self._folders.root.is_relative_to(self._state_dir):
+            self._state_dir.chmod(self._state_dir.stat().st_mode | 0o011)
+
+
+def _install(release: Path, home: Path, uid: int | None) -> None:
+    shutil.copytree(release, home, symlinks=True)
+    home.chmod(0o700)
+    for name in ("_home", "_tmp"):
+        (home / name).mkdir()
+    if uid is not None:
+        accounts.hand_over(home, uid)
+
+
+async def _spawn(launch: Launch, home: Path, uid: int | None) -> trio.Process:
+    env = {"PATH": os.defpath, "HOME": str(home / "_home"), "TMPDIR": str(home / "_tmp")}
+    env |= {name: os.environ[name] for name in INHERITED if name in os.environ}
+    env |= environment(launch) | {accounts.MARK: str(home)}
+    for name in ("status", "log"):
+        home.with_name(name).touch(0o600)
+    with home.with_name("status").open("ab") as status, home.with_name("log").open("ab") as log:
+        fcntl.flock(status, fcntl.LOCK_EX)
+        return await trio.lowlevel.open_process(
+            ["/bin/sh", "-c", KEEPER, home / "run.sh"],
+            stdin=status,
+            stdout=log,
+            stderr=subprocess.STDOUT,
+            cwd=home,
+            env=env,
+            start_new_session=True,
+            user=uid,
+            group=uid,
+            extra_groups=None if uid is None else [],
+            umask=0o022,
+        )
+
+
+async def _running(folder: Path) -> bool:
+    try:
+        with (folder / "status").open("rb", buffering=0) as status:
+            fcntl.flock(status, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except FileNotFoundError:
+        return False
+    # With no exit code the keeper was killed, and the runner may have outlived it.
+    return _exit_code(folder) is None and bool(await _family(folder))
+
+
+def _exit_code(folder: Path) -> int | None:
+    try:
+        with (folder / "status").open("rb") as status:
+            return int(status.read(4))
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+async def _family(folder: Path) -> list[psutil.Process]:
+    return await trio.to_thread.run_sync(accounts.family, folder / "runner")
+
+
+async def _kill(folder: Path) -> None:
+    with within(STOP_GRACE, "kill the runner's processes"):
+        while left := await _family(folder):
+            for process in left:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            await trio.sleep(SHORTEST_PAUSE)
