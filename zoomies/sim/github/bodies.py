@@ -176,7 +176,8 @@ def installation(organisation: str, app_id: int) -> Json:
         "id": INSTALLATION_ID,
         "app_id": app_id,
         "app_slug": "stand-in",
-        "account": _account(organisation),
+        # The schema wants the fields of both a user and an enterprise here.
+        "account": _account(organisation) | _DATES | {"name": organisation, "slug": organisation},
         "target_id": 1,
         "target_type": "Organization",
         "repository_selection": "all",
