@@ -1,0 +1,141 @@
+"""Polling: finds the jobs whose webhooks were lost.
+
+GitHub lists jobs only by repository and run. The repositories that were last active are read at
+every sweep, and the rest in turn, so that each is read within a quarter of an hour.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Iterator
+
+import trio
+
+from actors.installation.ledger import Ledger, closed
+from actors.model.job import Job, JobNews
+from actors.model.ports.github import GitHub, GitHubError, Rejected, Repository
+from actors.runtime import message, now
+
+HOT = 50
+FULL_CYCLE = 780.0
+RELIST_AFTER = 300.0
+READERS = 4
+GONE = (404, 410)
+
+
+@message
+class Swept:
+    began_at: float
+    error: GitHubError | None
+    truncated: bool
+
+
+class Sweep:
+    github: GitHub
+
+    def __init__(self, ledger: Ledger, found: Callable[[list[JobNews], float], None]) -> None:
+        """`found` gets what differs from the ledger, and when GitHub was asked."""
+        self._ledger, self._found = ledger, found
+        self._repositories: dict[str, Repository] = {}
+        self._listed_at = -math.inf
+        self._active_at: dict[str, float] = {}
+        self._read_at: dict[str, float] = {}
+        self._error: GitHubError | None = None
+        self._truncated = False
+
+    def saw(self, repository: str) -> None:
+        self._active_at[repository] = now()
+
+    def relist(self) -> None:
+        self._listed_at = -math.inf
+
+    async def run(self, interval: float, discover: bool) -> Swept:
+        """Without `discover`, it only asks after the jobs that are open."""
+        began_at, self._error, self._truncated = now(), None, False
+        if discover and now() - self._listed_at >= RELIST_AFTER:
+            try:
+                self._repositories = {it.name: it for it in await self.github.repositories()}
+                self._listed_at = now()
+            except GitHubError as error:
+                self._error = error
+        due = self._due(interval) if discover else {}
+        for name, jobs in self._ledger.open_by_repository.items():
+            due.setdefault(name, Repository(name, next(iter(jobs.values())).public))
+        queue = iter(due.values())
+        if len(due) <= 1:
+            await self._read_all(queue, discover)
+        else:
+            async with trio.open_nursery() as readers:
+                for _ in range(min(READERS, len(due))):
+                    readers.start_soon(self._read_all, queue, discover)
+        return Swept(began_at, self._error, self._truncated)
+
+    async def recheck(self, job: Job) -> None:
+        """Asks after one job. If GitHub does not answer, the next sweep will ask again."""
+        try:
+            await self._recheck(Repository(job.repository, job.public), job)
+        except GitHubError:
+            return
+
+    def _due(self, interval: float) -> dict[str, Repository]:
+        known = self._repositories
+        if len(known) <= HOT:
+            return dict(known)
+        active = self._active_at
+        hot = heapq.nlargest(
+            HOT, known, key=lambda it: max(active.get(it, 0.0), known[it].pushed_at)
+        )
+        cold = known.keys() - hot
+        turn = math.ceil(len(cold) * interval / FULL_CYCLE)
+        longest_unread = heapq.nsmallest(
+            turn, cold, key=lambda it: (self._read_at.get(it, 0.0), it)
+        )
+        return {name: known[name] for name in hot + longest_unread}
+
+    async def _read_all(self, repositories: Iterator[Repository], discover: bool) -> None:
+        for repository in repositories:
+            try:
+                await self._read(repository, discover)
+                self._read_at[repository.name] = now()
+            except GitHubError as error:
+                self._error = error
+
+    async def _read(self, repository: Repository, discover: bool) -> None:
+        began_at, run_ids = now(), dict[int, None]()
+        for status in ("queued", "in_progress") if discover else ():
+            try:
+                runs = await self.github.runs(repository, status)
+            except Rejected as refusal:
+                if refusal.status not in GONE:
+                    raise
+                break
+            run_ids |= dict.fromkeys(runs.ids)
+            self._truncated |= runs.truncated
+        open_jobs = self._ledger.open_by_repository.get(repository.name)
+        if not (run_ids or open_jobs):
+            return
+        unseen = dict(open_jobs or {})
+        run_ids |= dict.fromkeys(job.run_id for job in unseen.values())
+        for run_id in run_ids:
+            asked_at = now()
+            try:
+                jobs = await self.github.run_jobs(repository, run_id)
+            except GitHubError as error:
+                if not (isinstance(error, Rejected) and error.status in GONE):
+                    raise
+                continue
+            for news in jobs:
+                unseen.pop(news.id, None)
+            if different := [news for news in jobs if self._differs(news)]:
+                self._found(different, asked_at)
+        for job in unseen.values():  # Its run is gone, or has begun another attempt.
+            if job.id in self._ledger.open and not self._ledger.heard_since(job.id, began_at):
+                await self._recheck(repository, job)
+
+    def _differs(self, news: JobNews) -> bool:
+        job = self._ledger.get(news.id)
+        return not job or job.status != news.status or job.runner_name != news.runner_name
+
+    async def _recheck(self, repository: Repository, job: Job) -> None:
+        asked_at = now()
+        news = await self.github.job(repository, job.id)
+        self._found([news or closed(job, "stale")], asked_at)

@@ -1,0 +1,365 @@
+"""A pool actor owns its queue and is the only writer of its runners' states.
+
+Messages change what it knows. Once they stop coming, it makes one plan, says what changed to
+those concerned, and commits the rows that changed.
+"""
+
+from functools import partial
+from typing import get_args
+
+from actors.config import pools
+from actors.config.messages import Edit
+from actors.installation.messages import Deregister, Deregistered
+from actors.model.errors import Conflict, NotFound
+from actors.model.ids import new_id
+from actors.model.platform import Platform
+from actors.model.pool import Timing
+from actors.model.runner import LIVE, STARTING, Runner
+from actors.model.views import PoolStatus
+from actors.placement.messages import Grant, Holdings, Idle, Release
+from actors.pool import messages as m
+from actors.pool.backoff import Backoff
+from actors.pool.crew import Crew, RunnerDue
+from actors.pool.history import History
+from actors.pool.queue import Queue
+from actors.pool.recipe import Recipe
+from actors.pool.roster import FREE, Roster, Track
+from actors.pool.scaling import Plan, plan
+from actors.runtime import Reply, message, now, reached
+from actors.runtime.clock import EARLY
+from actors.scheduler.messages import Demand
+from actors.sizing.folders import folders_for
+from actors.world import Member, Reconfigured, Restarted, World
+
+HISTORY_LOADED = 10_000
+
+
+@message
+class _Stored:
+    runner_ids: tuple[str, ...]
+
+
+@message
+class _Answer:
+    reply: Reply[Runner]
+    runner: Runner
+
+
+@message
+class _Replan:
+    because: str
+
+
+class PoolActor(Member):
+    def __init__(self, world: World, pool_id: str) -> None:
+        super().__init__(world)
+        self._id = pool_id
+        self._history = History()
+        self._queue = Queue(pool_id, self._history)
+        self._roster = Roster()
+        self._crew = Crew(self, self._roster, self._start_failed, self._came_online)
+        self._backoff = self._last_backoff = Backoff()
+        self._failed_recipe = ""
+        self._wanted: dict[Platform, list[str]] = {}
+        self._created: list[str] = []
+        self._demand: Demand | None = None
+        self._idle: Idle | None = None
+        self._parting: object = None
+
+    async def load(self) -> None:
+        store = self.world.store
+        self._stored = await store.open_runners(pool_id=self._id)
+        for job in await store.completed_jobs(HISTORY_LOADED, pool_id=self._id):
+            self._history.record(job)
+
+    def start(self) -> None:
+        self._configure()
+        for runner in self._stored:
+            self._crew.adopt(runner)
+        self._stored = []
+        self._configure()
+        self._send_holdings()
+        self.world.tell(self._pool.installation, Restarted(self._id))
+
+    def receive(self, message: object) -> None:
+        crew, tracks = self._crew, self._roster.tracks
+        match message:
+            case m.JobChanged(job):
+                self._queue.update(job)
+                if job.runner_name and (track := self._roster.by_name.get(job.runner_name)):
+                    crew.paired(track, job)
+            case m.Sighted(observed) if track := tracks.get(observed.workload.id):
+                crew.sighted(track, observed)
+            case m.Granted(grants):
+                self._accept(grants)
+            case _Stored(runner_ids):
+                for track in filter(None, map(tracks.get, runner_ids)):
+                    crew.stored(track, self._pool.backend == "process")
+            case m.Registered(runner) if track := tracks.get(runner.id):
+                crew.registered(track, message)
+            case m.Registered(runner, made):
+                request = Deregister(runner.id, runner.name, made.id, self._id)
+                self.world.tell(runner.installation_id, request)
+            case m.NotRegistered(runner_id) if track := tracks.get(runner_id):
+                crew.not_registered(track, message)
+            case Deregistered(runner_id, removal) if track := tracks.get(runner_id):
+                crew.deregistered(track, removal)
+            case RunnerDue(runner_id) if track := tracks.get(runner_id):
+                crew.due(track)
+            case m.Vanished(runner_id) if track := tracks.get(runner_id):
+                crew.end(track, None, online=False)
+            case m.Outdated(runner_id) if track := tracks.get(runner_id):
+                self._drain_free([track], "its image was replaced")
+            case m.Retire(runner_ids, for_pool_id):
+                waiting = self.world.snapshot.pools.get(for_pool_id)
+                reason = f"a job of {waiting.name if waiting else 'another pool'} needs its room"
+                self._drain_free([tracks[it] for it in runner_ids if it in tracks], reason)
+                self._idle = None
+            case m.OpenJobs(jobs):
+                self._queue = Queue(self._id, self._history)
+                for job in jobs:
+                    self.receive(m.JobChanged(job))
+            case m.HostLost(host_id, reason):
+                for track in self._on(host_id):
+                    crew.lose(track, reason)
+            case m.DrainHost(host_id, patience):
+                for track in self._on(host_id):
+                    if track.runner.state in FREE or patience is not None:
+                        crew.drain(track, "its host was drained", _after(patience))
+            case m.DrainRunner() | m.RemoveRunner():
+                self._obey(message)
+            case _Answer(reply, runner):
+                reply.give(runner)
+            case Reconfigured():
+                self._configure()
+            case Restarted(name):
+                self._restate(name)
+
+    def settle(self) -> None:
+        pool, roster, queue = self._pool, self._roster, self._queue
+        delay = self._crew.timings["scale_up_delay"]
+        if (next_at := queue.ripen(now() + 2 * EARLY - delay)) is not None:
+            self.at(next_at + delay, _Replan("a job is old enough"))
+        demand, deferred = queue.demand(pool.repository_scale_up_limit)
+        planned = plan(pool, roster.census, demand)
+        self._shed(planned)
+        if roster.released:
+            self.world.tell("placement", Release(tuple(roster.released)))
+            roster.released = []
+        self._ask_for(planned)
+        self._save()
+        counts = {state: len(roster.by_state[state]) for state in (*LIVE, "failed")}
+        live = sum(counts.values()) - counts["failed"]
+        self.world.board.pools[self._id] = PoolStatus(
+            runners=counts,
+            queued=len(queue),
+            oldest_queued_at=queue.oldest_queued_at,
+            live=live,
+            desired=planned.desired,
+            failures=self._backoff.status,
+            at_maximum=planned.at_maximum,
+            deferred=deferred,
+            needs=queue.needs,
+        )
+        if pool.deleting and not live:
+            self._part()
+
+    def _configure(self) -> None:
+        snapshot, crew = self.world.snapshot, self._crew
+        pool = self._pool = snapshot.pools[self._id]
+        crew.recipe = Recipe(pool, snapshot.installations[pool.installation], snapshot.settings)
+        crew.timings = {name: pool.timing(name, snapshot.settings) for name in get_args(Timing)}
+        self._demand = None
+        if self._backoff.failures and self._failed_recipe != crew.recipe.digest:
+            self._backoff = self._last_backoff = Backoff()  # The edit may be the fix.
+        for track in self._roster:
+            if pool.deleting == "force":
+                crew.kill(track, "its pool was deleted")
+            elif not pool.active:
+                self._drain_free(
+                    [track], f"its pool was {'deleted' if pool.deleting else 'disabled'}"
+                )
+            elif track.runner.recipe != crew.recipe.digest:
+                self._drain_free([track], "its pool was changed")
+            if track.runner.open:
+                crew.due(track)
+
+    def _restate(self, name: str) -> None:
+        self._demand = self._idle = None
+        if name == "placement":
+            self._send_holdings()
+        for track in self._roster:
+            if name == track.runner.host_id:
+                self._crew.restate(track)
+            elif name == track.runner.installation_id:
+                self._crew.ask_again(track)
+
+    def _send_holdings(self) -> None:
+        placed = (track.runner for track in self._roster if track.runner.placed)
+        grants = tuple(Grant(it.id, it.host_id, it.allocation) for it in placed)
+        placement = self.world.addresses["placement"]
+        # A placement actor that has not begun yet is about to be the first.
+        placement.tell(Holdings(self._id, grants, placement.incarnation or 1))
+
+    def _accept(self, grants: tuple[Grant, ...]) -> None:
+        pool, recipe, hosts = self._pool, self._crew.recipe, self.world.snapshot.hosts
+        wanted = {id for ids in self._wanted.values() for id in ids} if pool.active else set()
+        for grant in grants:
+            id, host = grant.runner_id, hosts.get(grant.host_id)
+            if id in wanted and host:
+                self._created.append(id)
+                self._crew.create(
+                    Runner(
+                        id=id,
+                        name=recipe.name(id),
+                        pool_id=pool.id,
+                        host_id=host.id,
+                        installation_id=pool.installation,
+                        platform=host.machine.platform,
+                        image=recipe.image,
+                        allocation=grant.allocation,
+                        folders=folders_for(pool, host, grant.allocation),
+                        created_at=now(),
+                        changed_at=now(),
+                        recipe=recipe.digest,
+                    )
+                )
+            elif not ((track := self._roster.tracks.get(id)) and track.runner.placed):
+                self._roster.released.append(id)
+        granted = {grant.runner_id for grant in grants}
+        for ids in self._wanted.values():
+            ids[:] = (id for id in ids if id not in granted)
+
+    def _ask_for(self, planned: Plan) -> None:
+        rules, backoff = self.world.snapshot.settings.scheduler, self._backoff
+        most = rules.max_creates_per_tick
+        if backoff.failures and planned.create:
+            starting = (it for state in STARTING for it in self._roster.by_state[state].values())
+            trying = any(it.runner.created_at > backoff.failed_at for it in starting)
+            most = int(reached(backoff.retry_at) and not trying)
+            if not reached(backoff.retry_at):
+                self.at(backoff.retry_at, _Replan("the backoff is over"))
+        wanted: dict[Platform, list[str]] = {}
+        for platform, count in planned.create.items():
+            # While backing off there is one try in all. Otherwise no platform may crowd out another.
+            if count := min(count, most - len(wanted) if backoff.failures else most):
+                ids = wanted[platform] = self._wanted.get(platform, [])[:count]
+                ids += (new_id("run", self.world.random) for _ in range(count - len(ids)))
+        self._wanted, demand = wanted, Demand(self._id)
+        if wanted:
+            demand = Demand(
+                self._id,
+                tuple((platform, tuple(ids)) for platform, ids in wanted.items()),
+                min(planned.for_jobs, sum(map(len, wanted.values()))),
+                self._queue.oldest_queued_at,
+                backoff.host_id,
+                self._queue.needs if rules.history_sizing == "on" else (),
+            )
+        if demand != self._demand:
+            self._demand = demand
+            self.world.tell("scheduler", demand)
+
+    def _shed(self, planned: Plan) -> None:
+        """Lets surplus runners go: at once if GitHub has not heard of them, else when idle too long."""
+        roster, surplus, spare = self._roster, planned.surplus, planned.spare
+        offered, warm = [], []
+
+        def is_surplus(track: Track) -> bool:
+            nonlocal surplus
+            if not surplus or not spare.get(track.runner.platform):
+                return False
+            surplus -= 1
+            spare[track.runner.platform] -= 1
+            return True
+
+        if surplus:
+            for track in reversed(roster.by_state["provisioning"].values()):
+                if is_surplus(track):
+                    self._crew.withdraw(track)
+        for track in (
+            list(roster.by_state["idle"].values()) if surplus or self._pool.min_runners else ()
+        ):
+            due = track.runner.changed_at + self._pool.idle_timeout
+            if not is_surplus(track):
+                warm.append(track.runner.id)
+            elif reached(due):
+                self._crew.drain(track, "it was idle for too long")
+            else:
+                if not offered:
+                    self.at(due, _Replan("a runner has been idle long enough"))
+                offered.append(track.runner.id)
+        warm = warm[: self._pool.min_runners]
+        idle = Idle(self._id, tuple(offered), tuple(roster.leaving), tuple(warm))
+        if idle != self._idle:
+            self._idle = idle
+            self.world.tell("placement", idle)
+
+    def _save(self) -> None:
+        roster, crew = self._roster, self._crew
+        if roster.unsaved or crew.events:
+            then = _Stored(tuple(self._created)) if self._created else None
+            self.commit([*roster.unsaved.values(), *crew.events], then=then)
+            roster.unsaved, crew.events, self._created = {}, [], []
+
+    def _part(self) -> None:
+        """A deleted pool gives up its name when no runner lives, and goes when nothing is left."""
+        for track in list(self._roster.by_state["failed"].values()):
+            self._crew.clear(track)
+        self._save()
+        step = pools.hide if self._roster.tracks else pools.forget
+        if step != self._parting:
+            self._parting = step
+            self.world.tell("config", Edit(partial(step, pool_id=self._id)))
+
+    def _obey(self, order: m.DrainRunner | m.RemoveRunner) -> None:
+        track = self._roster.tracks.get(order.runner_id)
+        if not track:
+            order.reply.refuse(NotFound("that runner has gone already"))
+            return
+        runner, draining = track.runner, isinstance(order, m.DrainRunner)
+        insists = order.confirm if isinstance(order, m.DrainRunner) else order.force
+        if track.took_job and runner.placed and not track.job_done and not insists:
+            fix = (
+                "confirm to drain it all the same"
+                if draining
+                else "force its removal to fail the job"
+            )
+            order.reply.refuse(Conflict("runner.busy", f"{runner.name} is running a job; {fix}"))
+            return
+        if isinstance(order, m.DrainRunner):
+            self._crew.drain(track, f"{order.by} drained it", _after(order.patience))
+        elif order.force:
+            self._crew.kill(track, f"{order.by} removed it")
+        elif runner.state == "failed":
+            self._crew.clear(track)
+        else:
+            self._crew.drain(track, f"{order.by} removed it")
+        self._crew.audit("runner.drain" if draining else "runner.delete", runner, order.by)
+        self._save()
+        self.commit((), then=_Answer(order.reply, track.runner))
+
+    def _drain_free(self, tracks: list[Track], reason: str) -> None:
+        for track in tracks:
+            if track.runner.state in FREE:
+                self._crew.drain(track, reason)
+
+    def _on(self, host_id: str) -> list[Track]:
+        return [it for it in self._roster if it.runner.host_id == host_id and it.runner.placed]
+
+    def _start_failed(self, runner: Runner, cause: str, came_online: bool) -> None:
+        """One that came online first had ended the backoff, and has now taken that back."""
+        earlier = (
+            self._last_backoff if came_online and not self._backoff.failures else self._backoff
+        )
+        if runner.recipe == self._crew.recipe.digest:
+            self._backoff = earlier.after_failure(runner, cause, now())
+            self._failed_recipe = runner.recipe
+
+    def _came_online(self, took_job: bool) -> None:
+        if took_job or self._backoff.failures:
+            self._last_backoff = Backoff() if took_job else self._backoff
+        self._backoff = Backoff()
+
+
+def _after(patience: float | None) -> float | None:
+    return None if patience is None else now() + patience

@@ -1,0 +1,41 @@
+"""The order of demand: priority first, in rounds, with a turn now and then for those below."""
+
+from collections.abc import Iterable, Mapping
+from itertools import count, groupby
+
+from actors.scheduler.messages import Demand
+
+Tiers = tuple[tuple[Demand, ...], ...]
+
+
+class Order:
+    def __init__(self) -> None:
+        self._turn = count(1)
+        self._last_turn: dict[str, int] = {}
+        self._last_favour: dict[str, float] = {}
+
+    def tiers(self, demands: Iterable[Demand], priority: Mapping[str, int]) -> Tiers:
+        """By falling priority. Within one, the round goes on where the last pass left it."""
+        ranked = sorted(
+            demands,
+            key=lambda it: (-priority[it.pool_id], self._last_turn.get(it.pool_id, 0), it.pool_id),
+        )
+        return tuple(tuple(tier) for _, tier in groupby(ranked, lambda it: priority[it.pool_id]))
+
+    def out_of_turn(self, tiers: Tiers, now: float, interval: float) -> tuple[Demand, ...]:
+        """The pools below the top whose jobs have waited an interval, and whose last favour has too."""
+        wanting = [tier for tier in tiers if any(demand.wanted for demand in tier)]
+        return tuple(
+            demand
+            for tier in wanting[1:]
+            for demand in tier
+            if demand.jobs
+            and demand.oldest_queued_at is not None
+            and max(demand.oldest_queued_at, self._last_favour.get(demand.pool_id, -interval))
+            <= now - interval
+        )
+
+    def record(self, served: Iterable[str], favoured: Iterable[str], now: float) -> None:
+        for pool_id in served:
+            self._last_turn[pool_id] = next(self._turn)
+        self._last_favour |= dict.fromkeys(favoured, now)
