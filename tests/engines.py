@@ -32,6 +32,7 @@ cgroup_manager = "cgroupfs"
 events_logger = "file"
 events_logfile_path = "{home}/events"
 lock_type = "file"
+exit_command_delay = 5
 [network]
 network_config_dir = "{home}/networks"
 """
@@ -49,7 +50,8 @@ class RealEngine:
     def image(self, run_sh, files=None, name=None):
         """Makes a busybox image with user `runner` and this `run.sh`, and returns its name.
 
-        `files` maps more paths to their text. The name's registry is a closed port on the
+        `files` maps more paths to their text, or to None to leave one out.
+        The name's registry is a closed port on the
         engine's own loopback, so a pull is refused at once.
         """
         files = {"home/runner/run.sh": run_sh, **(files or {})}
@@ -123,7 +125,8 @@ def root_filesystem(files):
             if f"bin/{applet}" not in files:
                 add(f"bin/{applet}", type=tarfile.SYMTYPE, linkname="busybox")
         for name, content in files.items():
-            add(name, content if isinstance(content, bytes) else content.encode())
+            if content is not None:
+                add(name, content if isinstance(content, bytes) else content.encode())
     return archive.getvalue()
 
 

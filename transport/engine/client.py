@@ -1,5 +1,7 @@
 """Calls to one engine's API, each with a deadline, and each failure an `EngineError`."""
 
+import contextlib
+import json
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
@@ -101,10 +103,8 @@ class Client:
             import aiodocker
             import aiohttp
 
-            # A session for each call: streams never use up a shared pool's 100 connections,
-            # and a cancelled one is really closed, which aiodocker leaves undone.
             try:
-                async with aiodocker.Docker(self.address, api_version=self._version) as docker:
+                async with _session(self.address, self._version) as docker:
                     result = await work(docker, emit)
                     self._version = docker.api_version
                     return result
@@ -123,6 +123,24 @@ class Client:
         raise EngineError(f"could not {doing}: {self.address} did not answer in {patience:g}s")
 
 
+@contextlib.asynccontextmanager
+async def _session(address: str, version: str) -> AsyncIterator["Docker"]:
+    """One for each call, so that streams never use up a shared pool's 100 connections."""
+    import aiodocker
+    import aiohttp
+
+    async def keep(_session: object, _context: object, end: aiohttp.TraceRequestEndParams) -> None:
+        responses.callback(end.response.close)  # aiodocker leaves a cancelled stream's open.
+
+    trace = aiohttp.TraceConfig()
+    trace.on_request_end.append(keep)
+    trace.freeze()
+    async with aiodocker.Docker(address, api_version=version) as docker:
+        docker.session.trace_configs.append(trace)
+        with contextlib.ExitStack() as responses:
+            yield docker
+
+
 def _ignore(_: object) -> None:
     """For a call that emits nothing."""
 
@@ -131,7 +149,16 @@ def query(
     path: str, method: str = "GET", *, params: Json | None = None, data: Json | None = None
 ) -> "Work[Any]":
     """A request that aiodocker has no public, typed call for."""
-    versioned = not path.startswith(LIBPOD)
-    return lambda docker: docker._query_json(
-        path, method, params=params, data=data, versioned_api=versioned
-    )
+
+    async def work(docker: "Docker") -> Any:
+        async with docker._query(
+            path,
+            method,
+            params=params,
+            data=None if data is None else json.dumps(data),
+            versioned_api=not path.startswith(LIBPOD),
+        ) as response:
+            # Podman does not always name the type, and answers some changes with plain text.
+            return await (response.json(content_type=None) if method == "GET" else response.read())
+
+    return work

@@ -3,10 +3,7 @@
 The engine is the only record: every part is labelled as it is made, so a new agent finds it.
 """
 
-import contextlib
-import math
 import os
-from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,19 +13,17 @@ from actors.model.frames import Launch, Prewarm, Workload
 from actors.model.ports.machine import ContainerUsage, EngineError, Scratch
 from actors.model.runner import Exit, Limits
 from actors.model.settings import AgentSettings
-from transport.engine import gauges, sidecar
+from transport.engine import gauges, output, sidecar
 from transport.engine.blueprint import WORKLOAD, Blueprint, cache_source, container_name
-from transport.engine.client import PATIENCE, Client, Json, Refused, query
+from transport.engine.client import PATIENCE, Client, Json, query
 from transport.engine.daemon import Daemon, socket_of
 from transport.engine.folders import RunnerFolders, make_folder
 from transport.engine.images import Images
-from transport.engine.lines import Lines
 from transport.engine.logins import read_logins
 from transport.engine.remains import Remains
 from transport.engine.terms import START_LIMIT, STOP_GRACE, from_record, on_disk, plain, within
 
-LAST_WORDS = 5.0  # How far apart a container and its log may end.
-MOST_LINES = 50_000
+KILLED = 137
 
 
 class ContainerEngine:
@@ -52,6 +47,7 @@ class ContainerEngine:
         self._images = Images(client, settings.registry_auth_file)
         self._remains = Remains(client, owner, self._folders)
         self._starts: set[trio.Event] = set()
+        self._stopped: set[str] = set()
         self._prewarming = trio.Lock()
         self._memory: dict[str, Limits] = {}  # As last set, which Podman 4 does not report.
 
@@ -82,34 +78,27 @@ class ContainerEngine:
             error = found["State"]["Error"]
             return Exit(cause=f"its container was created but never started{error and ': '}{error}")
         if found:
-            await self._relay_log(name, on_line)
+            await output.relay(self._client, name, on_line)
             found = await self._client.inspect(name)
         if not found:
             return Exit(cause="its container is gone, or was never created")
         state = found["State"]
         if state["Running"] or state["Status"] in ("paused", "stopping"):
             raise EngineError("the engine stopped sending the log of a runner that still runs")
-        # Exit 137 alone proves nothing: a stop ends in it too.
-        if state["OOMKilled"]:
+        # A stop ends in 137 too, so the code counts only where the engine cannot tell.
+        killed = state["ExitCode"] == KILLED and runner_id not in self._stopped
+        suspect = killed and found["HostConfig"]["Memory"] and not self._daemon.reports_oom
+        if state["OOMKilled"] or suspect:
             return Exit(state["ExitCode"], "runner")
-        beside = await self._client.inspect(self._name(runner_id, "sidecar"))
-        return Exit(
-            state["ExitCode"], "sidecar" if beside and beside["State"]["OOMKilled"] else None
-        )
+        starved = await sidecar.ran_out_of_memory(self._client, self._name(runner_id, "sidecar"))
+        return Exit(state["ExitCode"], "sidecar" if starved else None)
 
     async def log(self, runner_id: str, last: int | None = None) -> list[str]:
-        name, tail = self._name(runner_id), MOST_LINES if last is None else last
-        pieces = await self._client.find(
-            "read the runner's log",
-            lambda it: it.containers.container(name).log(stdout=True, stderr=True, tail=tail),
-        )
-        kept: deque[str] = deque(maxlen=tail)
-        with contextlib.closing(Lines(kept.append)) as lines:
-            lines.feed("".join(pieces or ()))
-        return list(kept)
+        return await output.last_lines(self._client, self._name(runner_id), last)
 
     async def stop(self, runner_id: str) -> None:
         name = self._name(runner_id)
+        self._stopped.add(runner_id)
         await self._client.find(
             "stop the runner",
             lambda docker: docker.containers.container(name).stop(t=STOP_GRACE),
@@ -117,7 +106,9 @@ class ContainerEngine:
         )
 
     async def remove(self, runner_id: str) -> None:
+        self._stopped.add(runner_id)
         await self._remains.remove(runner_id)
+        self._stopped.discard(runner_id)
         for part in ("", "sidecar"):
             self._memory.pop(self._name(runner_id, part), None)
 
@@ -228,34 +219,3 @@ class ContainerEngine:
         await self._client.make(
             f"start the {role}", lambda docker: docker.containers.container(name).start()
         )
-
-    async def _relay_log(self, name: str, on_line: Callable[[str], None]) -> None:
-        """Returns soon after the log or the container ends, since either can miss the other."""
-        lines, failure = Lines(on_line), None
-
-        async def wait(reading: trio.CancelScope) -> None:
-            with contextlib.suppress(EngineError):  # The inspection that follows has the last word.
-                await self._client.call(
-                    "wait for the runner", lambda it: it.containers.container(name).wait(), math.inf
-                )
-                reading.relative_deadline = LAST_WORDS
-
-        async with trio.open_nursery() as nursery:
-            with trio.CancelScope() as reading:
-                nursery.start_soon(wait, reading)
-                try:
-                    await self._client.stream(
-                        "follow the runner's log",
-                        lambda it: it.containers.container(name).log(
-                            stdout=True, stderr=True, follow=True
-                        ),
-                        lines.feed,
-                    )
-                except Refused:
-                    pass  # It is being removed.
-                except EngineError as error:
-                    failure = error
-            nursery.cancel_scope.relative_deadline = 0 if failure else LAST_WORDS
-        if failure:
-            raise failure
-        lines.close()

@@ -22,6 +22,7 @@ class Daemon:
     root: str  # Where it keeps containers, on its own machine.
     rootless: bool
     mirrors: tuple[str, ...]
+    reports_oom: bool  # Before version 5, Podman calls no container OOMKilled.
 
 
 def socket_of(address: str) -> Path | None:
@@ -55,6 +56,7 @@ async def describe(client: Client) -> Daemon:
             root=info.get("DockerRootDir", ""),
             rootless="name=rootless" in (info.get("SecurityOptions") or ()),
             mirrors=tuple((info.get("RegistryConfig") or {}).get("Mirrors") or ()),
+            reports_oom=not podman or int(version["Version"].partition(".")[0]) >= 5,
         )
-    except (AttributeError, KeyError, TypeError):
+    except (AttributeError, KeyError, TypeError, ValueError):
         raise EngineError(f"{client.address} does not answer like Docker or Podman") from None

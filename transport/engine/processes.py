@@ -152,6 +152,9 @@ async def _spawn(launch: Launch, home: Path, uid: int | None) -> trio.Process:
     env = {"PATH": os.defpath, "HOME": str(home / "_home"), "TMPDIR": str(home / "_tmp")}
     env |= {name: os.environ[name] for name in INHERITED if name in os.environ}
     env |= environment(launch) | {accounts.MARK: str(home)}
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        # As in an agent started with `&`. A child inherits that, but not a handler.
+        signal.signal(signal.SIGINT, lambda *_: None)
     for name in ("status", "log"):
         home.with_name(name).touch(0o600)
     with home.with_name("status").open("ab") as status, home.with_name("log").open("ab") as log:

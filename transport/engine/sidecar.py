@@ -1,4 +1,4 @@
-"""The Docker daemon beside a runner: what it inherits from the host, and the wait for it."""
+"""The Docker daemon beside a runner: what it inherits, the wait for it, and how it ended."""
 
 import contextlib
 
@@ -8,6 +8,7 @@ from actors.model.ports.machine import EngineError
 from actors.model.units import format_duration
 from transport.engine.blueprint import MTU_OPTION, SOCKET
 from transport.engine.client import Client, Refused, query
+from transport.engine.output import last_lines
 
 ASK = ["docker", f"--host=unix://{SOCKET}", "version"]
 
@@ -31,15 +32,20 @@ async def wait_for_daemon(client: Client, sidecar: str, seconds: float) -> None:
             pause = min(pause * 1.5, 1.0)
         if found and found["State"]["OOMKilled"]:
             raise EngineError("the Docker sidecar ran out of memory as it started; give it more")
-        log = await client.find(
-            "read the sidecar's log",
-            lambda it: it.containers.container(sidecar).log(stdout=True, stderr=True, tail=5),
-        )
-        raise EngineError(
-            f"the Docker sidecar exited as it started: {''.join(log or ()).strip()[-1000:]}"
-        )
+        words = " ".join(await last_lines(client, sidecar, 5))[-1000:]
+        raise EngineError(f"the Docker sidecar exited as it started: {words}")
     last = said.strip().rpartition("\n")[2][:300]
     raise EngineError(
         f"the sidecar's Docker daemon did not answer within {format_duration(seconds)}"
         f"{last and f' ({last})'}; check agent.dind_image, or raise docker_wait"
     )
+
+
+async def ran_out_of_memory(client: Client, sidecar: str) -> bool:
+    """Ends the sidecar of a finished runner: older engines tell of a killed build only then."""
+    found = await client.inspect(sidecar)
+    if found and found["State"]["Running"]:
+        with contextlib.suppress(Refused):  # It has just ended by itself.
+            await client.call("end the sidecar", lambda it: it.containers.container(sidecar).kill())
+        found = await client.inspect(sidecar)
+    return bool(found and found["State"]["OOMKilled"])

@@ -3,6 +3,7 @@ import http.server
 import io
 import pickle
 import shutil
+import signal
 import subprocess
 import sys
 import tarfile
@@ -155,8 +156,12 @@ os.kill(os.getpid(), 9)"""
 
 
 @pytest.mark.usefixtures("either_account")
-async def test_stop_interrupts_one_runner_and_kills_it_if_it_stays(engine, github, monkeypatch):
+async def test_stop_interrupts_one_runner_and_kills_it_if_it_stays(
+    engine, github, monkeypatch, request
+):
     monkeypatch.setattr(processes, "STOP_GRACE", 1)
+    before = signal.signal(signal.SIGINT, signal.SIG_IGN)  # As in an agent started with `&`.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     polite, deaf = github.launch(IDLE), github.launch("trap '' INT; echo ready; sleep 600")
     for order in (polite, deaf):
         await engine.start(order)
