@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from actors.config.draft import Draft
-from actors.config.stranding import home_of
+from actors.config.stranding import home_of, shapes_of
 from actors.model.host import Host
 from actors.model.settings import Settings
 from actors.model.snapshot import Snapshot
 from actors.sizing.recommendation import largest_ask, recommend
+from actors.sizing.shape import Shape, shape_of
 
 REST = 300.0
 
@@ -28,7 +29,9 @@ def adjust(draft: Draft) -> Iterator[float]:
         if not advice or all(getattr(host, key) == it for key, it in advice.figures.items()):
             continue
         status = draft.board.hosts.get(host.id)
-        if status and status.health != "healthy" and host.adjusted_at is not None:
+        # One that has only just joined has not been heard yet, and is not silent for that.
+        joining = host.adjusted_at is None and (not status or status.health == "unknown")
+        if status and status.health != "healthy" and not joining:
             yield draft.now + REST
         elif host.adjusted_at is not None and draft.now < host.adjusted_at + REST:
             yield host.adjusted_at + REST
@@ -43,26 +46,30 @@ def adjust(draft: Draft) -> Iterator[float]:
 
 
 class _Homes:
-    """One host that runs each pool. Only a move of that host can strand the pool."""
+    """One host that runs each pool. Only a move of that host can strand the pool.
+
+    It is the last such host, and hosts move in order, so a pool looks for another home only once.
+    """
 
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._hosts = dict(snapshot.hosts)
-        self._homes: dict[str, Host | None] | None = None
+        self._shapes: dict[str, Shape] = {}
+        self._homes: dict[str, str | None] = {}
 
     def allow(self, host: Host) -> bool:
-        pools, settings, hosts = self._snapshot.pools, self._snapshot.settings, self._hosts
-        if self._homes is None:
+        pools, settings, shapes = self._snapshot.pools, self._snapshot.settings, self._shapes
+        if not shapes:
+            shapes |= shapes_of(self._snapshot)
             active = (it for it in pools.values() if it.active)
-            self._homes = {it.id: home_of(it, hosts.values(), settings) for it in active}
-        old, hosts[host.id] = hosts[host.id], host
+            self._homes = {it.id: home_of(it, shapes, settings) for it in active}
+        old, shapes[host.id] = shapes[host.id], shape_of(host)
         moves = {
-            id: home_of(pools[id], hosts.values(), settings)
+            id: home_of(pools[id], shapes, settings)
             for id, home in self._homes.items()
-            if home and home.id == host.id
+            if home == host.id
         }
         if not all(moves.values()):
-            hosts[host.id] = old
+            shapes[host.id] = old
             return False
         self._homes |= moves
         return True

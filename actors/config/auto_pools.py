@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from actors.config.draft import Draft
 from actors.config.pools import installation_for
 from actors.model.errors import Invalid
+from actors.model.fleet_file import AUTOMATIC_PREFIXES
 from actors.model.host import Host
 from actors.model.pool import Pool
 from actors.model.settings import SIZE_CLASSES, SizeClass
@@ -15,7 +16,6 @@ from actors.sizing.classes import FAMILY, label_of, labelled_class, measured_cla
 from actors.sizing.survey import Survey
 
 RECOUNT = 60.0
-ARCHITECTURES = {"x64": FAMILY, "arm64": f"{FAMILY}-arm64"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +74,7 @@ def propose(snapshot: Snapshot, board: Board, now: float) -> list[Proposal]:
     survey = Survey(hosts, (), snapshot.settings)
     proposals = (
         _proposal(snapshot, survey, arch, size_class)
-        for arch in ARCHITECTURES
+        for arch in AUTOMATIC_PREFIXES
         for size_class in SIZE_CLASSES
     )
     return [it for it in proposals if it.hosts or it.pool.id]
@@ -88,7 +88,7 @@ def _counts(host: Host, board: Board, heard_since: float) -> bool:
 
 
 def _proposal(snapshot: Snapshot, survey: Survey, arch: str, size_class: SizeClass) -> Proposal:
-    rules, name = snapshot.settings.scheduler, f"{ARCHITECTURES[arch]}-{size_class}"
+    rules, name = snapshot.settings.scheduler, f"{AUTOMATIC_PREFIXES[arch]}-{size_class}"
     pools = snapshot.visible_pools.values()
     pool = next((it for it in pools if it.size_class and it.name == name), None) or Pool(
         id="",

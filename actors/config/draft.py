@@ -60,6 +60,6 @@ def value_at(tree: Any, key: str) -> Any:
 
 
 def redacted(key: str, value: object) -> object:
-    if key not in SECRET_KEYS:
+    if key not in SECRET_KEYS or value is None:
         return value
     return dict.fromkeys(value, "") if isinstance(value, dict) else ""

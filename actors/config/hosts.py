@@ -6,15 +6,16 @@ from typing import Any
 from actors.config.draft import Draft, differences
 from actors.config.stranding import refuse_stranding
 from actors.model.errors import Conflict, Denied, Invalid, NotFound
+from actors.model.fleet_file import MOST_HOSTS as MOST_HOSTS
 from actors.model.frames import PROTOCOL, Joined, JoinRequest
 from actors.model.host import Host, HostSpec, Machine
 from actors.model.schema import patched, validate
 from actors.model.snapshot import named
 from actors.model.tokens import JoinToken, JoinTokenSpec, digest, mint
 from actors.model.units import format_cpus, format_memory, hundredths
+from actors.sizing.recommendation import MOST_CAPACITY
 from actors.sizing.shape import allocatable_of
 
-MOST_HOSTS = 10_000
 TYPED_FIGURES = ("capacity", "reserve_cpus", "reserve_memory_mb", "reserve_disk_mb")
 
 
@@ -82,7 +83,9 @@ def _redeemable(draft: Draft, secret: str) -> JoinToken:
     return token
 
 
-def new_host(draft: Draft, fields: Mapping[str, Any], machine: Machine) -> Host:
+def new_host(
+    draft: Draft, fields: Mapping[str, Any], machine: Machine, embedded: bool = False
+) -> Host:
     """Builds a host, and does not yet put it."""
     if len(draft.snapshot.hosts) >= MOST_HOSTS:
         raise Conflict("limit", f"a controller holds at most {MOST_HOSTS} hosts; delete one first")
@@ -90,6 +93,7 @@ def new_host(draft: Draft, fields: Mapping[str, Any], machine: Machine) -> Host:
         id=draft.new_id("host"),
         name="",
         machine=machine,
+        embedded=embedded,
         capacity=default_capacity(machine),
         joined_at=draft.now,
     )
@@ -97,7 +101,7 @@ def new_host(draft: Draft, fields: Mapping[str, Any], machine: Machine) -> Host:
 
 
 def default_capacity(machine: Machine) -> int:
-    return max(int(machine.cpus // 2), 1)
+    return min(max(int(machine.cpus // 2), 1), MOST_CAPACITY)
 
 
 def embed(draft: Draft, name: str, machine: Machine) -> Host:
@@ -113,7 +117,7 @@ def embed(draft: Draft, name: str, machine: Machine) -> Host:
     if old:
         host = _edited(old.model_copy(update={"machine": machine}), fields)
     else:
-        host = new_host(draft, fields, machine).model_copy(update={"embedded": True})
+        host = new_host(draft, fields, machine, embedded=True)
         draft.audit("host.join", host.name, host_id=host.id)
     draft.put(host)
     return host
@@ -122,20 +126,29 @@ def embed(draft: Draft, name: str, machine: Machine) -> Host:
 def edit(draft: Draft, name: str, patch: Mapping[str, Any], confirm: bool = False) -> Host:
     before = draft.snapshot
     old = before.host(name)
+    host, changes = revise(draft, old, patch)
+    if changes:
+        draft.put(host)
+        if not confirm:
+            refuse_stranding(before, draft.snapshot)
+    return host
+
+
+def revise(
+    draft: Draft, old: Host, patch: Mapping[str, Any]
+) -> tuple[Host, dict[str, list[object]]]:
+    """Checks and audits an edit. The caller puts the host, so that many can go in at once."""
     host = _edited(old, patch)
+    if host == old:
+        return old, {}
     changes = differences(HostSpec, old, host)
-    if not changes:
-        return old
-    if "name" in changes and named(before.hosts.values(), host.name) not in (None, old):
+    if "name" in changes and named(draft.snapshot.hosts.values(), host.name) not in (None, old):
         raise Conflict("host.name_taken", f"there is already a host named {host.name}", "name")
     if any(figure in changes for figure in TYPED_FIGURES):
         host = host.model_copy(update={"throttle_cleared_at": draft.now})
-    draft.put(host)
-    if not confirm:
-        refuse_stranding(before, draft.snapshot)
     cordon = "host.cordon" if host.cordoned else "host.uncordon"
     draft.audit(cordon if list(changes) == ["cordoned"] else "host.edit", host.name, **changes)
-    return host
+    return host, changes
 
 
 def _edited(old: Host, patch: Mapping[str, Any]) -> Host:

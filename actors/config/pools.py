@@ -6,13 +6,13 @@ from typing import Any
 from actors.config.draft import Draft, differences
 from actors.config.stranding import refuse_stranding
 from actors.model.errors import Conflict, Invalid, NotFound
+from actors.model.fleet_file import EDITABLE_WHEN_AUTOMATIC, MOST_POOLS
 from actors.model.installation import Installation
 from actors.model.pool import Auto, Pool, PoolSpec, SizePin, SizePinSpec
 from actors.model.schema import patched, validate
 from actors.model.snapshot import Snapshot, named
 
-MOST_POOLS = 1000
-EDITABLE_WHEN_AUTOMATIC = ("idle_timeout", "memory_burst", "auto")
+ONLY_AUTOMATIC = "applies only to automatic pools; use min_runners and max_runners"
 
 
 def create(draft: Draft, fields: Mapping[str, Any]) -> Pool:
@@ -100,7 +100,7 @@ def _checked(snapshot: Snapshot, pool: Pool) -> Pool:
     if twin and twin.id != pool.id:
         raise Conflict("pool.name_taken", f"there is already a pool named {twin.name}", "name")
     if pool.auto != Auto() and not pool.size_class:
-        raise Invalid("applies only to automatic pools; use min_runners and max_runners", "auto")
+        raise Invalid(ONLY_AUTOMATIC, "auto")
     installation = installation_for(snapshot, pool.installation)
     check_cache(pool, installation)
     return pool.model_copy(update={"installation": installation.id})
@@ -119,7 +119,7 @@ def installation_for(snapshot: Snapshot, name: str) -> Installation:
         raise Invalid(error.message, "installation") from None
 
 
-def check_cache(pool: Pool, installation: Installation) -> None:
+def check_cache(pool: PoolSpec, installation: Installation) -> None:
     cache = pool.cache
     if cache.enabled and installation.allow_public:
         raise Invalid(
@@ -140,9 +140,7 @@ def check_cache(pool: Pool, installation: Installation) -> None:
 def pin(draft: Draft, fields: Mapping[str, Any]) -> SizePin:
     """Replaces any pin on the same jobs."""
     spec = validate(SizePinSpec, fields)
-    jobs = spec.repository.lower(), spec.workflow, spec.job
-    pins = draft.snapshot.size_pins.values()
-    old = next((it for it in pins if (it.repository.lower(), it.workflow, it.job) == jobs), None)
+    old = next((it for it in draft.snapshot.size_pins.values() if it.jobs == spec.jobs), None)
     new = SizePin(**dict(spec), id=old.id if old else draft.new_id("pin"))
     draft.put(new)
     draft.audit("size_pin.set", spec.repository, **spec.model_dump())

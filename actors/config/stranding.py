@@ -3,35 +3,39 @@
 from collections.abc import Iterable
 
 from actors.model.errors import Conflict
-from actors.model.host import Host
 from actors.model.pool import Pool
 from actors.model.settings import Settings
 from actors.model.snapshot import Snapshot
 from actors.sizing.appetite import appetite_of
 from actors.sizing.offer import Offer, offer_for
-from actors.sizing.shape import shape_of
+from actors.sizing.shape import Shape, shape_of
 
 
-def home_of(pool: Pool, hosts: Iterable[Host], settings: Settings) -> Host | None:
-    """A host that could ever run the pool. A cordon, a pause or a full disk passes, so is no bar."""
+def shapes_of(snapshot: Snapshot) -> dict[str, Shape]:
+    return {id: shape_of(host) for id, host in snapshot.hosts.items()}
+
+
+def home_of(pool: Pool, shapes: dict[str, Shape], settings: Settings) -> str | None:
+    """The last host that could ever run the pool. A cordon, a pause or a full disk is no bar."""
     appetite = appetite_of(pool, settings)
-    return next((it for it in hosts if isinstance(offer_for(appetite, shape_of(it)), Offer)), None)
+    homes = (id for id in reversed(shapes) if isinstance(offer_for(appetite, shapes[id]), Offer))
+    return next(homes, None)
 
 
 def refuse_stranding(before: Snapshot, after: Snapshot, pool_ids: Iterable[str] = ()) -> None:
-    """Raises if a pool that had somewhere to run would have nowhere. Checks all pools by default."""
+    """Raises if a pool that had somewhere to run would have nowhere. By default, of any pool."""
+    shapes, earlier = shapes_of(after), None
     for id in pool_ids or after.pools:
         old, pool = before.pools.get(id), after.pools[id]
-        if not old or not pool.active or pool.size_class:
+        if not old or not pool.active or pool.size_class or home_of(pool, shapes, after.settings):
             continue
-        if home_of(pool, after.hosts.values(), after.settings):
-            continue
-        if home := home_of(old, before.hosts.values(), before.settings):
-            host = after.hosts.get(home.id)
-            why = offer_for(appetite_of(pool, after.settings), shape_of(host)) if host else None
+        earlier = earlier or shapes_of(before)
+        if home := home_of(old, earlier, before.settings):
+            shape = shapes.get(home)
+            why = offer_for(appetite_of(pool, after.settings), shape) if shape else None
             raise Conflict(
                 "pool.stranded",
                 f"this would leave pool {pool.name} with no host that could run it. "
-                f"{home.name} runs it now, but afterwards {why or 'it is gone'}. "
-                "Confirm to save anyway",
+                f"{before.hosts[home].name} can run it now, but afterwards {why or 'it is gone'}. "
+                "To save anyway, confirm (--confirm, or ?confirm=true)",
             )

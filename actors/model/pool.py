@@ -44,10 +44,12 @@ class Resources(Spec):
     """Free disk that a host must have for each runner."""
     pids_limit: Count = 0
     """The most processes in a runner. 0 sets no limit."""
-    daemon_cpu_share_percent: Share = 50
-    """The Docker sidecar's part of the CPU that the host chose."""
-    daemon_memory_share_percent: Share = 50
-    """The Docker sidecar's part of the memory that the host chose."""
+    daemon_share_percent: Share = 50
+    """The Docker sidecar's part of the CPU and the memory that the host chose."""
+    daemon_cpu_share_percent: Share | None = None
+    """Overrides daemon_share_percent for CPU."""
+    daemon_memory_share_percent: Share | None = None
+    """Overrides daemon_share_percent for memory."""
 
     @model_validator(mode="after")
     def _minimum_within_size(self) -> Self:
@@ -266,6 +268,15 @@ class SizePinSpec(Spec):
     job: Annotated[str, Field(max_length=256)] = ""
     """Empty is every job."""
     size_class: SizeClass
+
+    @property
+    def jobs(self) -> tuple[str, str, str]:
+        """Two pins on the same jobs are one pin."""
+        return self.repository.lower(), self.workflow, self.job
+
+    @property
+    def name(self) -> str:
+        return f"{self.repository} ({self.workflow or 'any workflow'}, {self.job or 'any job'})"
 
 
 class SizePin(SizePinSpec):

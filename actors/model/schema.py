@@ -112,9 +112,30 @@ def validate(model: type[S], data: object, place: str = "") -> S:
         cause, path = _explain(model, error), error["loc"]
         if isinstance(inner := error.get("ctx", {}).get("error"), Misfit):
             path = (*path, inner.field)
-        for step in path:
-            place += f"[{step}]" if isinstance(step, int) else f".{step}"
-        raise Invalid(cause, place.lstrip(".") or None) from None
+        raise Invalid(
+            one_line(cause, 500), (place + _place(data, path)).lstrip(".") or None
+        ) from None
+
+
+def _place(data: Any, path: Iterable[str | int]) -> str:
+    """An entry of a list goes by its name, where it has one."""
+    place = ""
+    for step in path:
+        if isinstance(step, int):
+            data = data[step] if isinstance(data, list | tuple) else None
+            name = data.get("name") if isinstance(data, Mapping) else None
+            place += f"[{one_line(name, 64) if name and isinstance(name, str) else step}]"
+        elif step != "[key]":
+            data = data.get(step) if isinstance(data, Mapping) else None
+            place += f".{one_line(step, 100)}"
+    return place
+
+
+def one_line(text: str, most: int = 300) -> str:
+    """Someone else's text, made short and safe to show in a terminal or a log."""
+    if len(text) > most:
+        text = text[: most - 1] + "…"
+    return text if text.isprintable() else "".join(it if it.isprintable() else " " for it in text)
 
 
 class Misfit(ValueError):
@@ -132,7 +153,9 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
             for step in path:
                 if isinstance(step, str):
                     model = inner_model(model.model_fields[step].annotation) or model
-            return f"unknown key{suggest(str(last), [*model.model_fields, *dict(leaves(model))])}"
+            keys = [field.alias or name for name, field in model.model_fields.items()]
+            keys += (key for key, _ in leaves(model) if "." in key)
+            return f"unknown key{suggest(str(last), keys) or _choices(keys)}"
         case "literal_error":
             choices = [
                 it.strip("'") for it in error["ctx"]["expected"].replace(" or ", ", ").split(", ")
@@ -144,12 +167,31 @@ def _explain(model: type[BaseModel], error: ErrorDetails) -> str:
             return "is required"
         case "model_type" | "dict_type":
             return "must be a table of keys and values"
+        case "tuple_type" if isinstance(error["input"], Mapping) and len(path) < 2:
+            return (
+                f"must be a list; in TOML, head each entry [[{'.'.join(map(str, error['loc']))}]]"
+            )
         case "tuple_type" | "list_type":
             return 'must be a list, such as ["a", "b"]'
         case "int_parsing" | "int_from_float" if str(last).endswith("_mb"):
             return "must be a whole number of megabytes with no unit, such as 4096 for 4 GB"
+        case "int_parsing" | "int_from_float" | "int_type":
+            return "must be a whole number, with no unit"
+        case "float_parsing" | "float_type":
+            return "must be a number, with no unit"
+        case "bool_parsing" | "bool_type":
+            return "must be true or false"
+        case "string_type":
+            return "must be text, in quotes"
+        case "too_long":
+            return f"has more than the limit of {error['ctx']['max_length']} entries"
         case _:
             return error["msg"].replace("Input should", "must", 1)
+
+
+def _choices(keys: list[str]) -> str:
+    own = [it for it in keys if "." not in it]
+    return f"; the keys here are {', '.join(own)}" if len(own) <= 16 else ""
 
 
 def suggest(typed: str, known: Iterable[str]) -> str:

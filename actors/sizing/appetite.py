@@ -33,7 +33,10 @@ def appetite_of(pool: Pool, settings: Settings) -> Appetite:
         mine or (0 if 0 < size <= theirs else theirs)
         for size, mine, theirs in zip(typed, own, inherited, strict=True)
     )
-    split = Size(resources.daemon_cpu_share_percent, resources.daemon_memory_share_percent)
+    split = Size(
+        resources.daemon_cpu_share_percent or resources.daemon_share_percent,
+        resources.daemon_memory_share_percent or resources.daemon_share_percent,
+    )
     return Appetite(
         pool.backend,
         tuple(sorted(pool.host_selector.items())),

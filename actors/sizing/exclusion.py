@@ -16,7 +16,7 @@ class Exclusion(NamedTuple):
     has: int = 0
     needs: int = 0
     slots: int = 0
-    fitting: int = 0  # The most slots at which a share would do.
+    fitting: int = 0  # The most slots at which a share would do; 0 for a size that is no share.
     word: str = ""
 
     def __str__(self) -> str:
@@ -43,13 +43,20 @@ class Exclusion(NamedTuple):
                     f"its standard runner is {has}, below this pool's minimum of {needs}; "
                     "raise the host's standard or lower the minimum"
                 )
-            case "thin":
-                fix = (
-                    f"lower its capacity to {self.fitting}" if self.fitting else "use a larger one"
+            case "thin" if not self.fitting:
+                return (
+                    f"its standard runner is {has}, and {self.word} needs {needs}; "
+                    "raise the host's standard, or give the pool a minimum"
                 )
+            case "thin":
                 return (
                     f"each of its {self.slots} slots comes to {has}, and {self.word} needs "
-                    f"{needs}; {fix}, or give the pool a minimum"
+                    f"{needs}; lower its capacity to {self.fitting}, or give the pool a minimum"
+                )
+            case "too_small" if self.word:
+                return (
+                    f"it can allocate {has}, too little for its own standard runner of {needs}; "
+                    "lower the host's standard or its reserve"
                 )
             case "too_small":
                 return (

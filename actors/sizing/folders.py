@@ -20,16 +20,24 @@ def wanted(tmpfs: Tmpfs) -> dict[str, Folder]:
 
 
 def folders_for(pool: Pool, host: Host, allocation: Allocation) -> Folders:
-    folders, rules = wanted(pool.tmpfs), host.runner_profile.tmpfs
-    if not folders or rules.disabled or "tmpfs" not in host.machine.features:
+    rules = host.runner_profile.tmpfs
+    if not wanted(pool.tmpfs) or rules.disabled or "tmpfs" not in host.machine.features:
         return ON_DISK
-    # A container with no limit is fitted to what it is charged instead.
+    return Folders(**fitted(pool.tmpfs, limits_of(pool, allocation), rules))
+
+
+def limits_of(pool: Pool, allocation: Allocation) -> tuple[int, int]:
+    """The runner's and the sidecar's memory. One with no limit goes by what it is charged."""
     unlimited = allocation.memory_mb // (2 if pool.docker_mode == "dind" else 1)
-    sizes: dict[str, int] = {}
-    for names, limits in zip(CONTAINERS, (allocation.runner, allocation.sidecar), strict=True):
-        group = {name: folders[name] for name in names if name in folders}
-        sizes |= _place(group, limits.memory_mb or unlimited, rules)
-    return Folders(**sizes)
+    return allocation.runner.memory_mb or unlimited, allocation.sidecar.memory_mb or unlimited
+
+
+def fitted(tmpfs: Tmpfs, limits: tuple[int, int], rules: HostTmpfs) -> dict[str, int]:
+    """The size of each folder that is in memory."""
+    folders, sizes = wanted(tmpfs), dict[str, int]()
+    for names, limit in zip(CONTAINERS, limits, strict=True):
+        sizes |= _place({name: folders[name] for name in names if name in folders}, limit, rules)
+    return sizes
 
 
 def asked_size(name: str, folder: Folder, rules: HostTmpfs) -> int:
@@ -71,11 +79,16 @@ def _shrunk(sizes: dict[str, int], room: int) -> dict[str, int]:
     return {name: max(SMALLEST, min(size, size * room // total)) for name, size in sizes.items()}
 
 
-def proposed_limit(tmpfs: Tmpfs, limit: int) -> int | None:
+def proposed_limit(tmpfs: Tmpfs, limit: int, rules: HostTmpfs | None = None) -> int | None:
     """The memory that leaves a job the room it has now, if its folders ask for over half of it."""
-    folders = wanted(tmpfs)
-    most = max(
-        sum(asked_size(name, folders[name], HostTmpfs()) for name in names if name in folders)
-        for names in CONTAINERS
-    )
-    return max(limit + most, 2 * most) if most > limit / 2 else None
+    return max(proposals(wanted(tmpfs), (limit, limit), rules or HostTmpfs())) or None
+
+
+def proposals(folders: dict[str, Folder], limits: tuple[int, int], rules: HostTmpfs) -> list[int]:
+    """That memory for the runner and for the sidecar, or 0 for one that has enough."""
+    found = []
+    for names, limit in zip(CONTAINERS, limits, strict=True):
+        sizes = (asked_size(name, folders[name], rules) for name in names if name in folders)
+        asked = sum(min(size, rules.max_mb or size) for size in sizes)
+        found.append(max(limit + asked, 2 * asked) if 0 < limit < 2 * asked else 0)
+    return found

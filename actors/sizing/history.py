@@ -31,7 +31,7 @@ def run_of(job: Job) -> Run | None:
 
 
 def requirement(runs: Sequence[Run]) -> Size:
-    """The ninetieth percentile, with a fifth more memory. CPU gets no margin, or it would ratchet."""
+    """The ninetieth percentile, with a fifth more memory. A margin on CPU would ratchet."""
     if not runs:
         return Size()
     rank = -(-9 * len(runs) // 10) - 1

@@ -12,7 +12,7 @@ from actors.sizing.exclusion import Exclusion
 from actors.sizing.shape import PRETEND, UNBOUNDED, Shape, Size
 
 RUNNER_FLOOR = Size(25, 512)
-PAIR_FLOOR = Size(100, 2048)  # For each container, unless a minimum says less will do.
+COMFORTABLE = Size(100, 2048)  # Each half of a pair needs it, unless a minimum says less will do.
 LIMIT_NAMES = ("cpus", "memory")
 
 
@@ -78,7 +78,7 @@ def _charge(appetite: Appetite, shape: Shape, figure: int) -> tuple[int, int] | 
             return 0, 0
         else:
             full = allocatable // (shape.slots or 1)
-        least = floor or (PAIR_FLOOR if split else RUNNER_FLOOR)[figure]
+        least = floor or (COMFORTABLE if split else RUNNER_FLOOR)[figure]
         if split:
             least = -(-least * 100 // min(split[figure], 100 - split[figure]))
         if full < least and not floor and least <= allocatable:
@@ -89,16 +89,27 @@ def _charge(appetite: Appetite, shape: Shape, figure: int) -> tuple[int, int] | 
     least = least if minimum else full
     if least > allocatable:
         return Exclusion("too_small", figure, allocatable, least)
+    if shape.standard[figure] > allocatable:
+        return Exclusion("too_small", figure, allocatable, shape.standard[figure], word="standard")
     return full, least
 
 
 def room_on(offer: Offer, shape: Shape, disk_mb: int = UNBOUNDED) -> int:
     """How many runners the empty host holds."""
-    most = min(shape.slots, disk_mb // offer.disk_mb if offer.disk_mb else UNBOUNDED)
-    (cpus, memory_mb), (has_cpus, has_memory) = offer.charge, shape.allocatable
-    whole = min(most, has_cpus // (cpus or 1), has_memory // (memory_mb or 1))
-    left = Size(has_cpus - whole * cpus, has_memory - whole * memory_mb)
-    return 0 if disk_mb <= 0 else whole + (whole < most and covers(left, offer.least))
+    if disk_mb <= 0:
+        return 0
+    most = min(shape.slots, disk_mb // offer.disk_mb) if offer.disk_mb else shape.slots
+    return min(most, held_by(offer, shape.allocatable))
+
+
+def held_by(offer: Offer, allocatable: Size) -> int:
+    """The whole runners that CPU and memory hold, and a reduced one if its minimum is left."""
+    (cpus, memory_mb), (least_cpus, least_memory), _ = offer
+    has_cpus, has_memory = allocatable
+    whole = min(has_cpus // (cpus or 1), has_memory // (memory_mb or 1))
+    return whole + (
+        has_cpus - whole * cpus >= least_cpus and has_memory - whole * memory_mb >= least_memory
+    )
 
 
 def covers(left: Size, size: Size) -> bool:

@@ -12,6 +12,7 @@ from actors.sizing.appetite import standard_size
 from actors.sizing.shape import UNBOUNDED, Size, allocatable_of, reserve_of
 
 DISK_PER_RUNNER = 10 * 1024
+MOST_CAPACITY = 10_000
 
 
 class Recommendation(NamedTuple):
@@ -61,4 +62,5 @@ def recommend(host: Host, ask: Size) -> Recommendation | None:
         "disk": disk // DISK_PER_RUNNER if machine.disk_total_mb else UNBOUNDED,
     }
     limited_by = min(counts, key=counts.__getitem__)
-    return Recommendation(max(counts[limited_by], 1), cpus, memory_mb, disk_mb, limited_by)
+    capacity = min(max(counts[limited_by], 1), MOST_CAPACITY)
+    return Recommendation(capacity, cpus, memory_mb, disk_mb, limited_by)

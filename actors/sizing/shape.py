@@ -31,7 +31,7 @@ class Reserve(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """All that sizing needs to know of a host. Hosts of one shape are interchangeable when empty."""
+    """All that sizing needs to know of a host. Empty hosts of one shape are interchangeable."""
 
     platform: Platform
     backends: tuple[Backend, ...]
@@ -74,14 +74,17 @@ def allocatable_of(host: Host) -> Size:
     )
 
 
-def spare_disk(host: Host, free_mb: int | None = None) -> int:
-    """Free disk above the reserve, from a sample or else from what the machine last said."""
-    machine = host.machine
+def free_disk(host: Host, free_mb: int | None = None) -> int:
+    """From a sample, or else from what the machine last said."""
     if free_mb is None:
-        free_mb = machine.disk_free_mb
-    if free_mb is None and not machine.disk_total_mb:
+        free_mb = host.machine.disk_free_mb
+    return (host.machine.disk_total_mb or UNBOUNDED) if free_mb is None else free_mb
+
+
+def spare_disk(host: Host, free_mb: int | None = None) -> int:
+    """Free disk above the reserve."""
+    if (free_mb := free_disk(host, free_mb)) == UNBOUNDED:
         return UNBOUNDED
-    free_mb = machine.disk_total_mb if free_mb is None else free_mb
     return max(free_mb - max(host.reserve_disk_mb, LEAST_DISK_RESERVE), 0)
 
 

@@ -61,12 +61,7 @@ class Fit(NamedTuple):
         if self.kind.cordoned:
             return "it is cordoned"
         if not self.kind.shape.slots:
-            paused = self.kind.shape.limited_by == "capacity"
-            return (
-                "it is paused, at a capacity of 0"
-                if paused
-                else "it cannot hold its standard runner"
-            )
+            return "it is paused, at a capacity of 0"
         return (
             "it is low on disk; free some, or lower the pool's disk_gb or the host's disk reserve"
         )
@@ -76,23 +71,26 @@ class Survey:
     def __init__(self, hosts: Iterable[Host], pools: Iterable[Pool], settings: Settings) -> None:
         self.settings = settings
         selected = {key for pool in pools for key in pool.host_selector}
-        kinds: dict[tuple[Shape, int, bool], list[Host]] = {}
+        kinds: dict[object, Kind] = {}
         for host in hosts:
-            kind = shape_of(host, selected), spare_disk(host), host.cordoned
-            kinds.setdefault(kind, []).append(host)
-        self.kinds = [Kind(*kind, alike) for kind, alike in kinds.items()]
+            kind = Kind(shape_of(host, selected), spare_disk(host), host.cordoned, [])
+            rest = host.runner_profile.tmpfs, host.machine.features, host.machine.jobs_share_account
+            kinds.setdefault((kind[:-1], rest), kind).hosts.append(host)
+        self.kinds = list(kinds.values())
         self._fits: dict[Appetite, list[Fit]] = {}
 
     def fits(self, pool: Pool) -> list[Fit]:
         return self._fits_of(appetite_of(pool, self.settings))
 
+    def homes(self, pool: Pool) -> list[Fit]:
+        """Its fits on the hosts that could run it, but for a cordon, a pause or a full disk."""
+        return [fit for fit in self.fits(pool) if isinstance(fit.offer, Offer)]
+
     def room(self, pool: Pool) -> int:
         return total_room(self.fits(pool))
 
     def could_ever_run(self, pool: Pool) -> bool:
-        """A cordon, a pause and a full disk all pass, so they are left out of this."""
-        appetite = appetite_of(pool, self.settings)
-        return any(isinstance(offer_for(appetite, kind.shape), Offer) for kind in self.kinds)
+        return bool(self.homes(pool))
 
     def price_splits(self, pool: Pool) -> dict[str, int]:
         """The room that each preset division of a Docker-in-Docker pair leaves the pool."""

@@ -1,0 +1,143 @@
+"""The one sentence on why a queued job has no runner yet."""
+
+from collections.abc import Iterable
+
+from actors.model.job import Job
+from actors.model.platform import DEFAULT_LABELS
+from actors.model.pool import Pool
+from actors.model.schema import one_line
+from actors.model.snapshot import Snapshot
+from actors.model.views import Board, Cause, InstallationStatus, PoolStatus, Refusal, StartFailures
+from actors.placement.refusal import is_full, sentence
+from actors.problems.problem import counted, span
+
+UNMATCHED = {  # Each cause, and its fix.
+    "no_pool": (
+        "no enabled pool carries all of those labels",
+        "add a pool with those labels, or correct the workflow's runs-on",
+    ),
+    "other_installation": (
+        "the pool with those labels belongs to another installation",
+        "add a pool to this installation",
+    ),
+    "uncovered": (
+        "no installation covers the repository",
+        "add an installation for the repository or its organisation",
+    ),
+    "public": (
+        "the repository is public, so a stranger's pull request could run on the fleet",
+        "set allow_public on the installation if you accept that",
+    ),
+}
+ADVICE: dict[
+    Cause, str
+] = {  # For a fleet that is not merely full. The first that applies is given.
+    "cordoned": "uncordon a host if its maintenance is over",
+    "unhealthy": "check that the silent hosts' agents run and can reach the controller",
+    "incompatible": "install the controller's release on the incompatible hosts",
+    "paused": "give a paused host a capacity",
+    "low_disk": "free some disk, or lower the pool's disk_gb",
+    "held_memory": "free some memory on the hosts, or add a host",
+    "memory_taken": "free some memory on the hosts, or lower the pool's size",
+    "too_small": "lower the pool's size, or add a larger host",
+    "profile": "change the pool's size or the hosts' runner profiles",
+    "backend": "repair that backend on a host, or move the pool to one that the hosts offer",
+    "platform": "add a host of the system and architecture that the labels ask for",
+    "selector": "relax the pool's host selector, or label a host to match",
+}
+
+
+def advice_on(refusal: Refusal) -> str:
+    if is_full(refusal):
+        return "the fleet is full: wait for a job to finish, raise a capacity or add a host"
+    causes = dict(refusal.counts)
+    fix = next((it for cause, it in ADVICE.items() if cause in causes), "add a host")
+    return f"no finishing job will clear this: {fix}"
+
+
+def backoff_sentence(failures: StartFailures, now: float) -> str:
+    which = "runner" if failures.count == 1 else f"{failures.count} runners"
+    cause = f" ({one_line(failures.cause, 300)})" if failures.cause else ""
+    retry = f"in {span(failures.retry_at - now)}" if failures.retry_at - now >= 1 else "now"
+    return (
+        f"the last {which} failed to start, most recently {span(now - failures.failed_at)} ago"
+        f"{cause}; trying again {retry}"
+    )
+
+
+def label_list(labels: Iterable[str]) -> str:
+    return f"[{one_line(', '.join(labels), 200)}]"
+
+
+def why_waiting(job: Job, snapshot: Snapshot, board: Board, now: float) -> str:
+    if job.status == "waiting":
+        return "GitHub is holding it, for a review or for another job, so it needs no runner yet"
+    if job.status != "queued":
+        return f"it is not waiting: it is {job.status.replace('_', ' ')}"
+    pool = snapshot.pools.get(job.pool_id or "")
+    if job.unmatched or not pool:
+        return _why_unmatched(job, snapshot)
+    if not pool.active:
+        return f"pool {pool.name} is {'being deleted' if pool.deleting else 'disabled'}"
+    return _why_in_queue(job, pool, snapshot, board, now)
+
+
+def _why_unmatched(job: Job, snapshot: Snapshot) -> str:
+    cause = job.unmatched or "no_pool"
+    why, fix = UNMATCHED[cause]
+    carriers = [it for it in snapshot.visible_pools.values() if _carries(it, job)]
+    if cause == "other_installation":
+        others = (it for it in carriers if it.active and it.installation != job.installation_id)
+        if (pool := next(others, None)) and pool.installation in snapshot.installations:
+            target = snapshot.installations[pool.installation].target
+            why = f"pool {pool.name} has those labels but belongs to another installation, {target}"
+    elif cause == "no_pool":
+        own = (it for it in carriers if it.installation == job.installation_id)
+        if pool := next((it for it in own if not it.enabled), None):
+            why, fix = f"pool {pool.name} has those labels but is disabled", "enable it"
+    return f"it asks for {label_list(job.labels)} in {one_line(job.repository)}, and {why}; {fix}"
+
+
+def _carries(pool: Pool, job: Job) -> bool:
+    asked = {it.lower() for it in job.labels} - {it.lower() for it in pool.labels}
+    return not asked or (not pool.no_default_labels and asked <= DEFAULT_LABELS)
+
+
+def _why_in_queue(job: Job, pool: Pool, snapshot: Snapshot, board: Board, now: float) -> str:
+    status, name = board.pools.get(pool.id) or PoolStatus(), f"pool {pool.name}"
+    github = _github_trouble(board.installations.get(pool.installation), now)
+    if (left := job.queued_at + pool.timing("scale_up_delay", snapshot.settings) - now) > 0:
+        return f"{name} starts a runner for it in {span(left)}, once its scale_up_delay has passed"
+    if job.repository.lower() in map(str.lower, status.deferred):
+        limit = counted(pool.repository_scale_up_limit, "runner", "runners")
+        repository = one_line(job.repository)
+        return f"{repository} has reached the repository_scale_up_limit of {name}, {limit}"
+    # Runners that wait for GitHub hold their room, so the pool may look full because of it.
+    if github and status.runners.get("provisioning"):
+        return github
+    if status.failures:
+        return f"{name} is backing off: {backoff_sentence(status.failures, now)}"
+    if refusal := board.refusals.get(pool.id):
+        return f"{sentence(refusal)}; {advice_on(refusal)}"
+    if status.at_maximum:
+        most = counted(pool.max_runners, "runner", "runners")
+        return f"{name} is at its maximum of {most}; wait for a job to finish, or raise it"
+    yielded = board.yielded.get(pool.id)
+    gave_way = yielded is not None and now - yielded <= snapshot.settings.scheduler.interval
+    if gave_way and status.live < status.desired:
+        return f"{name} was deferred for fairness across priorities, and is next"
+    if github:
+        return github
+    if starting := sum(status.runners.get(it, 0) for it in ("provisioning", "registering")):
+        return f"{counted(starting, 'runner is', 'runners are')} starting in {name}"
+    if status.runners.get("idle"):
+        return f"{name} has an idle runner, and GitHub has not handed it the job yet"
+    return f"{name} is about to start a runner"
+
+
+def _github_trouble(status: InstallationStatus | None, now: float) -> str:
+    if status and status.limited_until and status.limited_until > now:
+        return f"GitHub's rate limit holds new runners for {span(status.limited_until - now)} more"
+    if status and status.error:
+        return f"calls to GitHub are failing, so no runner can register: {one_line(status.error)}"
+    return ""
