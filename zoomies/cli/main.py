@@ -42,12 +42,17 @@ COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if arguments is None else arguments)
     path = next((words[:n] for n in (2, 1) if " ".join(words[:n]) in COMMANDS), [])
+    status = 0
     try:
         command = typer.main.get_command(_load(" ".join(path)))
         command.main(words[len(path) :], prog_name=" ".join(["zoomies", *path]))
-    except Refused as refusal:
-        warn(f"error: {refusal.message}")
-        sys.exit(2 if isinstance(refusal, Invalid) else 1)
+    except* Refused as refusals:  # One that was raised inside a nursery arrives in a group.
+        refusal: BaseException = refusals
+        while isinstance(refusal, BaseExceptionGroup):
+            refusal = refusal.exceptions[0]
+        warn(f"error: {refusal}")
+        status = 2 if isinstance(refusal, Invalid) else 1
+    sys.exit(status)
 
 
 def group(summary: str) -> typer.Typer:

@@ -11,7 +11,20 @@ import typer
 from actors.model.units import format_duration, format_memory
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the outcome, and change nothing.")]
+Confirm = Annotated[bool, typer.Option("--confirm", help="Save it even if that strands a pool.")]
+Patience = Annotated[
+    str | None, typer.Option(help="Stop a job that still runs after this long, such as 30m.")
+]
+Newest = Annotated[
+    int | None, typer.Option(min=0, help="How many; 0 is all. A table has 50, and JSON has all.")
+]
 Columns = Mapping[str, str | Callable[[Any], object]]  # By heading: a key, or a function of a row.
+
+
+def newest(limit: int | None, as_json: bool) -> int | None:
+    """How many rows of a history to fetch. None is all."""
+    return 50 if limit is None and not as_json else limit or None
 
 
 def plain(text: str) -> str:

@@ -1,0 +1,98 @@
+"""Operations on the fleet as a whole."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+
+from actors.config import settings as stored
+from actors.config.draft import redacted, value_at
+from actors.model.errors import NotFound
+from actors.model.runner import RunnerState
+from actors.model.schema import suggest
+from actors.model.settings import Settings
+from actors.problems import find_problems
+from actors.runtime import now
+from zoomies.api.caller import Caller
+from zoomies.api.operations import hosts
+from zoomies.api.views.common import Page
+from zoomies.api.views.fleet import (
+    EventView,
+    ProblemView,
+    SettingView,
+    StatusView,
+    problem_views,
+)
+from zoomies.environment import variable_of
+
+
+def settings(caller: Caller, keys: Iterable[str] = stored.KEYS) -> list[SettingView]:
+    snapshot = caller.snapshot
+    values, defaults = (it.model_dump(mode="json") for it in (snapshot.settings, Settings()))
+    return [
+        SettingView(
+            key=key,
+            value=redacted(key, value_at(values, key)),
+            source=(
+                "environment"
+                if key in snapshot.environment
+                else "database"
+                if key in snapshot.stored_settings
+                else "default"
+            ),
+            default=value_at(defaults, key),
+            variable=variable_of(key),
+            description=stored.KEYS[key].description or "",
+        )
+        for key in keys
+    ]
+
+
+def setting(caller: Caller, key: str) -> SettingView:
+    if key not in stored.KEYS:
+        hint = suggest(key, stored.KEYS) or "; see `zoomies config list`"
+        raise NotFound(f"there is no setting {key!r}{hint}")
+    return settings(caller, [key])[0]
+
+
+async def change_settings(caller: Caller, values: Mapping[str, object]) -> list[SettingView]:
+    await caller.edit(lambda draft: stored.change(draft, values))
+    return settings(caller, values)
+
+
+def problems(caller: Caller) -> list[ProblemView]:
+    return problem_views(find_problems(caller.snapshot, caller.board, now()))
+
+
+async def audit(
+    caller: Caller, kind: str | None, subject: str | None, limit: int, offset: int
+) -> Page[EventView]:
+    found, total = await caller.listings.events(
+        kind=kind, subject=subject, limit=limit, offset=offset
+    )
+    items = [
+        EventView(at=it.at, kind=it.kind, subject=it.subject, by=it.by, details=dict(it.details))
+        for it in found
+    ]
+    return Page[EventView](items=items, total=total, limit=limit, offset=offset)
+
+
+def status(caller: Caller) -> StatusView:
+    board, everyone = caller.board, hosts.listing(caller)
+    serving = [it for it in everyone if it.healthy and not it.cordoned]
+    pools = board.pools.values()
+    runners = sum((Counter(it.runners) for it in pools), Counter[RunnerState]())
+    waits = [it.oldest_queued_at for it in pools if it.oldest_queued_at is not None]
+    return StatusView(
+        version=version("zoomies"),
+        installations=len(caller.snapshot.installations),
+        pools=len(caller.snapshot.visible_pools),
+        hosts=Counter(it.health for it in everyone),
+        cordoned_hosts=sum(it.cordoned for it in everyone),
+        slots=sum(it.effective_capacity for it in serving),
+        free_slots=sum(it.free for it in serving),
+        runners=runners,
+        jobs_queued=sum(it.queued for it in pools),
+        jobs_unmatched=sum(sum(it.unmatched.values()) for it in board.installations.values()),
+        oldest_queued_at=min(waits, default=None),
+        problems=Counter(it.severity for it in problems(caller)),
+    )

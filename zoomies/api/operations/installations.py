@@ -1,0 +1,44 @@
+"""Operations on installations."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import trio
+
+from actors.config import installations
+from actors.model.installation import Installation
+from transport.github.credentials import check_private_key
+from zoomies.api.caller import Caller
+from zoomies.api.views.installations import InstallationView, installation_view
+
+
+def listing(caller: Caller) -> list[InstallationView]:
+    found = sorted(caller.snapshot.installations.values(), key=lambda it: it.name)
+    return [_view(caller, it) for it in found]
+
+
+def get(caller: Caller, name: str) -> InstallationView:
+    return _view(caller, caller.snapshot.installation(name))
+
+
+async def add(caller: Caller, fields: Mapping[str, Any]) -> InstallationView:
+    await _check_key(fields)
+    return _view(caller, await caller.edit(lambda draft: installations.add(draft, fields)))
+
+
+async def edit(caller: Caller, name: str, patch: Mapping[str, Any]) -> InstallationView:
+    await _check_key(patch)
+    return _view(caller, await caller.edit(lambda draft: installations.edit(draft, name, patch)))
+
+
+async def delete(caller: Caller, name: str) -> None:
+    await caller.edit(lambda draft: installations.delete(draft, name))
+
+
+async def _check_key(fields: Mapping[str, Any]) -> None:
+    if isinstance(key := fields.get("private_key"), str):
+        await trio.to_thread.run_sync(check_private_key, key)  # It tests the key's primes.
+
+
+def _view(caller: Caller, installation: Installation) -> InstallationView:
+    return installation_view(installation, caller.snapshot, caller.board)

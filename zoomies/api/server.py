@@ -1,0 +1,94 @@
+"""The listening socket, and Hypercorn on each connection that it accepts."""
+
+import logging
+import re
+import socket
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+import structlog
+import trio
+from hypercorn.app_wrappers import ASGIWrapper
+from hypercorn.config import Config
+from hypercorn.trio.tcp_server import TCPServer
+from hypercorn.trio.worker_context import WorkerContext
+from hypercorn.typing import ConnectionState
+
+from actors.model.errors import Conflict, Invalid
+
+BACKLOG = 4096
+KEEP_ALIVE = 120.0  # Longer than any client's, so that it is the client that hangs up.
+GRACE = 1.0  # How long the requests in flight have when the server stops.
+_ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]*)):(\d{1,5})", re.ASCII)
+_EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+log = structlog.get_logger()
+
+
+def listen_on(address: str) -> socket.socket:
+    parts = _ADDRESS.fullmatch(address)
+    if not parts or int(parts[3]) > 65535:
+        raise Invalid(f"cannot listen on {address!r}: write it like 127.0.0.1:8080 or [::]:8080")
+    host, family = parts[1] or parts[2], socket.AF_INET6 if parts[1] else socket.AF_INET
+    both = host == "::" and socket.has_dualstack_ipv6()
+    try:
+        return socket.create_server(
+            (host, int(parts[3])), family=family, backlog=BACKLOG, dualstack_ipv6=both
+        )
+    except OSError as error:
+        cause = (error.strerror or str(error)).partition(" (while")[0]
+        raise Conflict(
+            "cannot_listen",
+            f"cannot listen on {address} ({cause}): stop what has that port, or give --listen "
+            "another address of this machine",
+        ) from None
+
+
+def url_of(listener: socket.socket) -> str:
+    """How this machine reaches it."""
+    host, port, *_ = listener.getsockname()
+    host = _EVERYWHERE.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@asynccontextmanager
+async def serving(app: Any, listener: socket.socket) -> AsyncIterator[None]:
+    """A connection that raises ends alone. Under Hypercorn's own `serve` it would end all."""
+    config = Config.from_mapping(
+        keep_alive_timeout=KEEP_ALIVE,
+        keep_alive_max_requests=1 << 60,
+        include_server_header=False,
+        errorlog=logging.getLogger("hypercorn.error"),
+    )
+    wrapped, context = ASGIWrapper(app), WorkerContext(None)
+    streams: set[Any] = set()
+
+    async def converse(stream: Any) -> None:
+        streams.add(stream)
+        try:
+            await TCPServer(wrapped, config, context, ConnectionState({}), stream).run()
+        except Exception:
+            log.warning("a connection failed", exc_info=True)
+        finally:
+            streams.remove(stream)
+
+    async def cut_off() -> None:
+        """A write to a client that has stopped reading is shielded from cancellation."""
+        await trio.sleep(GRACE)
+        for stream in streams:
+            stream.socket.close()
+        connections.cancel_scope.cancel()
+
+    listeners = [trio.SocketListener(trio.socket.from_stdlib_socket(listener))]
+    async with trio.open_nursery() as watch:
+        async with trio.open_nursery() as connections:
+            async with trio.open_nursery() as accepting:
+                serve = partial(trio.serve_listeners, handler_nursery=connections)
+                accepting.start_soon(serve, converse, listeners)
+                yield
+                accepting.cancel_scope.cancel()
+            await context.terminated.set()
+            watch.start_soon(cut_off)
+        watch.cancel_scope.cancel()

@@ -1,0 +1,1 @@
+"""What a caller is shown. No view has a field for a secret or its hash."""

@@ -1,0 +1,53 @@
+"""GitHub's webhooks: one is parsed only if its signature holds, and acknowledged once stored."""
+
+from collections.abc import Iterable
+
+from actors.fleet import Fleet
+from actors.model.errors import Denied, Invalid
+from actors.model.installation import Installation
+from actors.model.job import JobNews
+from transport.github import webhooks
+from zoomies.api.errors import Turned
+from zoomies.api.exchange import Exchange, Gate
+
+UNSIGNED = (
+    "the signature matches no installation's webhook secret: give GitHub the secret that "
+    "`zoomies installations add` was given"
+)
+
+
+class WebhookDoor:
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._gate = Gate(webhooks.MAX_BODY, places=4096, free_bytes=2 * webhooks.MAX_BODY)
+
+    async def __call__(self, exchange: Exchange) -> None:
+        exchange.expect("POST")
+        with self._gate:
+            signers, news = await self._read(exchange)
+            if news:
+                await self._fleet.deliver(owner(signers, news.repository).id, news)
+        if news:
+            await exchange.answer(202)
+        else:
+            await exchange.answer(200, b'{"ignored": "it says nothing of a job"}')
+
+    async def _read(self, exchange: Exchange) -> tuple[list[Installation], JobNews | None]:
+        body, signature = await exchange.read(self._gate), exchange.header(b"x-hub-signature-256")
+        signers = [
+            it
+            for it in self._fleet.snapshot.installations.values()
+            if webhooks.signed_by(it.webhook_secret.get_secret_value(), body, signature)
+        ]
+        if not signers:
+            raise Denied(UNSIGNED)
+        event, kind = exchange.header(b"x-github-event"), exchange.header(b"content-type")
+        try:
+            return signers, webhooks.parse(event, body, kind)
+        except Invalid as error:
+            raise Turned(400, "malformed", error.message) from None
+
+
+def owner(signers: Iterable[Installation], repository: str) -> Installation:
+    """The repository's own installation, or its organisation's, or one to note it as uncovered."""
+    return min(signers, key=lambda it: it.is_organisation if it.covers(repository) else 2)

@@ -1,0 +1,134 @@
+"""The controller: the actors, wired to the store, GitHub, the agent link and the HTTP server."""
+
+import gc
+import resource
+import signal
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import structlog
+import trio
+
+from actors.config import tokens
+from actors.fleet import Fleet, open_fleet
+from actors.model.errors import Conflict
+from actors.model.settings import Setting
+from actors.model.snapshot import Change, Snapshot
+from actors.model.tokens import mint
+from actors.runtime import Crash, now, set_clock
+from actors.world import World
+from transport.github.rest import RestGitHub
+from transport.github.wire import open_wire
+from transport.link.server import LinkServer
+from zoomies.agent.embedded import SwitchedLink, embed_agent
+from zoomies.api.front import Front
+from zoomies.api.server import listen_on, serving, url_of
+from zoomies.private_files import private_file, write_durably
+from zoomies.state_folder import ADMIN_TOKEN, CONTROLLER_URL
+from zoomies.store import SqlStore, open_store
+
+PRUNE_EVERY = 3600.0
+SHORTEST_TOKEN = 32
+
+log = structlog.get_logger()
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Controller:
+    url: str
+    token: str  # The admin's.
+    fleet: Fleet
+    store: SqlStore
+
+
+@asynccontextmanager
+async def open_controller(
+    state_dir: Path,
+    listen: str | None = None,
+    *,
+    agent: bool = True,
+    settings: Mapping[str, object] | None = None,
+) -> AsyncIterator[Controller]:
+    """Serves until the block ends, and leaves jobs running. Raises `Refused` if it cannot start.
+
+    `settings` win over stored ones, as the environment's do. Port 0 takes any that is free.
+    """
+    environment = dict(settings or {})
+    environment |= {"server.bind": listen} if listen else {}
+    environment |= {} if agent else {"agent.embedded": False}
+    set_clock(time.time())
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        store = await enter(open_store(state_dir))
+        # Settings that do not hold together are refused here; the config actor could only crash.
+        stored = Change(tuple(await store.documents(Setting)))
+        starting = Snapshot(environment=environment).after(stored).settings
+        listener = stack.enter_context(listen_on(starting.server.bind))
+        url = url_of(listener)
+        token = _leave_directions(state_dir, url)
+        github = partial(RestGitHub, send=await enter(open_wire()))
+        link_server = LinkServer()
+        link = SwitchedLink(link_server)
+        fleet = await enter(open_fleet(World(store, link, github, store.epoch), environment, _log))
+        await fleet.edit(lambda draft: tokens.enrol(draft, "admin", token))
+        if starting.agent.embedded:
+            await enter(embed_agent(fleet, link, state_dir))
+        chores = await enter(trio.open_nursery())
+        stack.callback(chores.cancel_scope.cancel)
+        chores.start_soon(_prune, fleet, store)
+        await enter(serving(Front(fleet, link_server, store.listings), listener))
+        stack.callback(link_server.close)
+        yield Controller(url, token, fleet, store)
+
+
+async def run(
+    state_dir: Path, listen: str | None, agent: bool, settings: Mapping[str, object]
+) -> None:
+    """The foreground program, which ends on SIGTERM or SIGINT."""
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError):  # macOS reports a limit that it will not grant.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # A socket a host.
+    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+        async with open_controller(state_dir, listen, agent=agent, settings=settings) as it:
+            gc.collect()
+            gc.freeze()  # Or each full collection walks all the libraries while webhooks wait.
+            log.info("the controller is ready", url=it.url, token_in=str(state_dir / ADMIN_TOKEN))
+            await anext(signals)
+            log.info("the controller is stopping; running jobs go on")
+
+
+def _leave_directions(state_dir: Path, url: str) -> str:
+    """Writes the files by which commands find the controller, and returns the admin token."""
+    path = state_dir / ADMIN_TOKEN
+    try:
+        if not path.exists():
+            write_durably(path, f"{mint('zoo')}\n".encode())
+        token = private_file(path).read_text(errors="replace").strip()
+        write_durably(state_dir / CONTROLLER_URL, f"{url}\n".encode())
+    except OSError as error:
+        raise Conflict(
+            "state_unusable",
+            f"cannot use {error.filename or state_dir} ({error.strerror}): make room if the disk "
+            "is full, and let this account read and write it",
+        ) from None
+    if len(token) < SHORTEST_TOKEN or not (token.isascii() and token.isprintable()):
+        raise Conflict("state_unusable", f"{path} holds no token: delete it to get a new one")
+    return token
+
+
+async def _prune(fleet: Fleet, store: SqlStore) -> None:
+    while True:
+        keep = fleet.snapshot.settings.retention
+        try:
+            await store.prune(now() - keep.jobs, now() - keep.runners)
+        except Exception:
+            log.exception("old jobs and runners could not be pruned; it will be tried again")
+        await trio.sleep(PRUNE_EVERY)
+
+
+def _log(crash: Crash) -> None:
+    log.error("an actor crashed, and restarts", actor=crash.actor, exc_info=crash.error)
