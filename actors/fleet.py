@@ -101,7 +101,7 @@ class Fleet:
         return await self._ask(runner.host_id, partial(FetchLog, runner.id))
 
     def prewarm(self, pool: Pool) -> tuple[int, list[Host]]:
-        """Returns the round that was asked for, and the hosts whose status will show its progress."""
+        """Returns the round that was asked for, and the hosts whose status will show it."""
         snapshot, round = self.snapshot, int(now() * 1000)
         survey = Survey(snapshot.hosts.values(), [pool], snapshot.settings)
         hosts = [host for fit in survey.fits(pool) if fit.allocation for host in fit.kind.hosts]

@@ -21,3 +21,27 @@ def shared():
     if not folder.is_dir():
         pytest.skip("third-party test data is not beside the checkout")
     return folder
+
+
+@pytest.fixture
+def yard():
+    """A controller with one installation, on a virtual clock. A crashed actor fails the test.
+
+    It has to be opened inside the test's own Trio run, so the hook below swaps it in.
+    """
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "yard" in item.fixturenames:
+            item.obj = _in_a_yard(item.obj)
+
+
+def _in_a_yard(test):
+    def run(**arguments):
+        from tests.yard import run_in_yard
+
+        run_in_yard(lambda yard: test(**arguments | {"yard": yard}))
+
+    return run

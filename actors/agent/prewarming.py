@@ -44,6 +44,8 @@ class Prewarming:
             self._states[order.image] = state
 
     async def _prewarm(self, order: Prewarm) -> None:
+        pulling = ImageState(order.image, order.round, "pulling")
+
         def update(state: ImageState, loud: bool) -> bool:
             current = self._states.get(order.image)
             if not current or current.round != order.round:
@@ -61,7 +63,6 @@ class Prewarming:
 
         if not order.urgent:
             await trio.sleep(self._random.uniform(0, self._settings.prewarm_jitter))
-        pulling = ImageState(order.image, order.round, "pulling")
         if not update(pulling, order.urgent):
             return
         timeout = self._settings.prewarm_timeout

@@ -18,7 +18,7 @@ LONGEST_RETRY = 30.0
 
 
 async def persist(attempt: Callable[[], Awaitable[T]]) -> T:
-    """An engine that does not answer is no evidence about a runner, so it is asked until it does."""
+    """An engine's silence is no evidence about a runner, so it is asked until it answers."""
     wait = FIRST_RETRY
     while True:
         with contextlib.suppress(EngineError):

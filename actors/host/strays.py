@@ -1,6 +1,6 @@
 """Runners that the agent has and no pool does: given up for lost, or forgotten.
 
-A stray holds its room. One with a job finishes it. Any other is deregistered, and only then stopped.
+A stray holds its room. One with a job finishes it. Any other is deregistered, then stopped.
 """
 
 from collections.abc import Callable, Mapping

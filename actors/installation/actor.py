@@ -12,6 +12,7 @@ from actors.model.installation import Installation
 from actors.model.job import JobNews
 from actors.model.pool import Pool, SizePin
 from actors.model.ports.github import GitHubError, Rejected
+from actors.model.ports.store import Record
 from actors.model.settings import Setting
 from actors.model.views import InstallationStatus
 from actors.pool.messages import OpenJobs
@@ -131,7 +132,7 @@ class InstallationActor(Member):
                 for reply in replies:
                     reply.refuse(Unanswered())
 
-            records = [*jobs.unsaved.values(), *jobs.events]
+            records: list[Record] = [*jobs.unsaved.values(), *jobs.events]
             self.commit(records, then=_Stored(replies) if replies else None, otherwise=give_up)
             jobs.unsaved, jobs.events, self._replies = {}, [], []
         errors = (

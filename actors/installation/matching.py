@@ -1,7 +1,8 @@
 """Which pool a job is demand for.
 
 Its runners must carry every label that the job asks for. Among such pools the one with the fewest
-labels that the job did not ask for wins, then the name, then the id. Room and priority play no part.
+labels that the job did not ask for wins, then the name, then the id. Room and priority play no
+part.
 """
 
 from functools import cached_property

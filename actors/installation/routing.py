@@ -77,7 +77,7 @@ class Classes:
 
 
 def is_routed(candidates: list[Candidate], job: Job) -> bool:
-    """A job that names a class has chosen for itself, and so has one that an operator's pool wins."""
+    """A job that names a class has chosen for itself, as has one that an operator's pool wins."""
     asked = {label.lower() for label in job.labels}
     size_class = candidates[0].pool.size_class
     return size_class is not None and label_of(size_class) not in asked

@@ -40,7 +40,7 @@ class Wish(NamedTuple):
 
 
 class Dish:
-    """What the runner costs in one group. `spent` is the group's `gains` when it last had no room."""
+    """The runner's cost in one group. `spent` is the group's `gains` when it last had no room."""
 
     __slots__ = ("allocation", "bars", "charge", "costs", "group", "offer", "shared", "spent")
 
@@ -131,7 +131,7 @@ class Menu:
         return dish is not None and not dish.shortage(seat)
 
     def causes(self) -> Counter[Cause]:
-        """Counts every host under the first test that it fails. One that passes all is being kept."""
+        """Counts every host under the first test that it fails. One that fails none is kept."""
         counts = Counter[Cause]()
         for group, cause in self._excluded:
             counts[cause] += group.seats

@@ -27,7 +27,8 @@ WORDS: dict[Cause, str] = {
     "too_small": "too small for this pool's limits",
 }
 CLEARS_ITSELF: tuple[Cause, ...] = (
-    "at_capacity", "throttled", "short_cpu", "short_memory", "starting", "held_cpu", "kept", "history",
+    "at_capacity", "throttled", "short_cpu", "short_memory", "starting", "held_cpu", "kept",
+    "history",
 )  # fmt: skip
 
 

@@ -241,7 +241,7 @@ class PoolActor(Member):
                 self.at(backoff.retry_at, _Replan("the backoff is over"))
         wanted: dict[Platform, list[str]] = {}
         for platform, count in planned.create.items():
-            # While backing off there is one try in all. Otherwise no platform may crowd out another.
+            # A backoff allows one try in all. Otherwise no platform may crowd out another.
             if count := min(count, most - len(wanted) if backoff.failures else most):
                 ids = wanted[platform] = self._wanted.get(platform, [])[:count]
                 ids += (new_id("run", self.world.random) for _ in range(count - len(ids)))
@@ -260,9 +260,9 @@ class PoolActor(Member):
             self.world.tell("scheduler", demand)
 
     def _shed(self, planned: Plan) -> None:
-        """Lets surplus runners go: at once if GitHub has not heard of them, else when idle too long."""
+        """Lets the surplus go: at once if GitHub has not heard of it, else when idle too long."""
         roster, surplus, spare = self._roster, planned.surplus, planned.spare
-        offered, warm = [], []
+        offered, warm = list[str](), list[str]()
 
         def is_surplus(track: Track) -> bool:
             nonlocal surplus

@@ -66,7 +66,7 @@ class Crew:
         self._converge(track)
 
     def create(self, runner: Runner) -> None:
-        """Nothing more happens until `stored`: GitHub hears of a runner only once its row is safe."""
+        """It waits for `stored`: GitHub hears of a runner only once its row is safe."""
         track = self._roster.add(runner)
         track.asking = True
         self._roster.unsaved[runner.id] = runner

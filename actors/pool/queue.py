@@ -8,7 +8,6 @@ from actors.model.platform import Platform
 from actors.pool.history import History, Key, key_of
 from actors.sizing.shape import Size
 
-
 K = TypeVar("K")
 
 

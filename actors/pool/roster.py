@@ -71,7 +71,7 @@ class Roster:
             self.released.append(new.id)
 
     def review(self, track: Track) -> None:
-        """Files a runner under what it now is, and forgets one that has nothing left to clean up."""
+        """Files a runner under what it now is, and forgets one with nothing left to clean up."""
         runner = track.runner
         unpaired = track.took_job and runner.job_id is None
         # One that has just ended still stands for its job, whose webhook may only be late.
@@ -84,7 +84,8 @@ class Roster:
             self.leaving[runner.id] = None
         else:
             self.leaving.pop(runner.id, None)
-        if not runner.open and self.tracks.pop(runner.id, None):
+        if not runner.open and runner.id in self.tracks:
+            del self.tracks[runner.id]
             del self.by_name[runner.name], self.by_state[runner.state][runner.id]
 
     @property

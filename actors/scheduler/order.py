@@ -23,7 +23,7 @@ class Order:
         return tuple(tuple(tier) for _, tier in groupby(ranked, lambda it: priority[it.pool_id]))
 
     def out_of_turn(self, tiers: Tiers, now: float, interval: float) -> tuple[Demand, ...]:
-        """The pools below the top whose jobs have waited an interval, and whose last favour has too."""
+        """The pools below the top whose jobs, and whose last favour, are an interval old."""
         wanting = [tier for tier in tiers if any(demand.wanted for demand in tier)]
         return tuple(
             demand

@@ -5,7 +5,7 @@ from pathlib import Path
 from cryptography.fernet import Fernet, InvalidToken
 
 from actors.model.errors import Conflict
-from zoomies.store.folder import private_file, write_durably
+from zoomies.private_files import private_file, write_durably
 
 
 def load_key(path: Path, check: bytes | None) -> Fernet:

@@ -11,7 +11,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, select
 from sqlalchemy.exc import DBAPIError
 
 from actors.model.errors import Conflict
-from zoomies.store.folder import hold_folder, private_file
+from zoomies.private_files import hold_folder, private_file
 from zoomies.store.group import GroupWriter
 from zoomies.store.key import load_key
 from zoomies.store.listings import READERS, Listings

@@ -1,4 +1,4 @@
-"""The state folder: private files, and one controller at a time."""
+"""The state folder: private files, and one program of a kind at a time."""
 
 import fcntl
 import os
@@ -11,7 +11,7 @@ from actors.model.errors import Conflict
 
 
 @contextmanager
-def hold_folder(folder: Path) -> Iterator[None]:
+def hold_folder(folder: Path, program: str = "controller") -> Iterator[None]:
     """Makes the folder and locks it. The kernel frees the lock however the process ends."""
     folder.mkdir(0o700, parents=True, exist_ok=True)
     # A folder with other things in it is not ours to close. Runners under accounts of their own
@@ -19,13 +19,13 @@ def hold_folder(folder: Path) -> Iterator[None]:
     mode = stat.S_IMODE(folder.stat().st_mode)
     if mode & 0o066 and folder.stat().st_uid == os.getuid() and not any(folder.iterdir()):
         folder.chmod(mode & ~0o066)
-    with private_file(folder / "controller.lock").open("r+") as lock:
+    with private_file(folder / f"{program}.lock").open("r+") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise Conflict(
                 "state_in_use",
-                f"another controller (process {lock.read(20) or 'unknown'}) is already running "
+                f"another {program} (process {lock.read(20) or 'unknown'}) is already running "
                 f"on {folder}: stop it, or give this one another --state-dir",
             ) from None
         lock.truncate()

@@ -1,0 +1,150 @@
+"""`zoomies fake-hosts`: pretend hosts on the real link, with the real agent actor, for load tests."""
+
+import contextlib
+import json
+import math
+import secrets
+import signal
+import sys
+import threading
+import time
+from importlib.metadata import version
+from typing import Annotated
+
+import trio
+import typer
+
+from actors.model.errors import Refused
+from actors.model.frames import Joined, JoinRequest
+from actors.model.host import Machine
+from actors.model.runner import Exit
+from actors.model.settings import AgentSettings
+from actors.runtime import open_stage, set_clock
+from actors.sizing.shape import PRETEND
+from transport.link.client import LinkClient, join
+from zoomies import logs
+from zoomies.agent.program import log_crash, serve
+from zoomies.cli.client import Client, at, connect
+from zoomies.cli.output import warn
+from zoomies.sim.pretend import PretendEngine, PretendRunner, PretendSite
+
+AT_ONCE = 16
+
+app = typer.Typer(add_completion=False)
+Running = dict[str, tuple[PretendEngine, PretendRunner]]
+
+
+def _print(event: str, **fields: object) -> None:
+    print(json.dumps({"event": event, **fields}), flush=True)
+
+
+class _Announcing(PretendEngine):
+    def __init__(self, host: str, running: Running) -> None:
+        super().__init__()
+        self._host, self._running = host, running
+
+    def started(self, runner: PretendRunner) -> None:
+        name, config = runner.launch.workload.name, runner.launch.jit_config
+        self._running[name] = self, runner
+        _print("start", host=self._host, runner=name, jit_config=config, at=time.time())
+        super().started(runner)
+
+    def stopped(self, runner: PretendRunner) -> None:
+        del self._running[name := runner.launch.workload.name]
+        _print("stop", host=self._host, runner=name, at=time.time())
+        super().stopped(runner)
+
+
+@app.command()
+def fake_hosts(
+    count: Annotated[int, typer.Option(min=1, max=10_000, help="How many hosts.")] = 1,
+    capacity: Annotated[int, typer.Option(min=1, max=10_000, help="Runners on each.")] = 4,
+) -> None:
+    """Join pretend hosts, labelled fake=true, and print each start and stop as a line of JSON.
+
+    A runner lives until it is stopped, or until {"runner": NAME, "exit": 0} arrives on standard
+    input.
+    """
+    logs.configure()
+    with connect() as client:
+        hosts = trio.run(_join_all, client, count, capacity)
+        trio.run(_run, client, hosts, _machine(capacity))
+
+
+def _machine(capacity: int) -> Machine:
+    """Large enough that the capacity is what binds, with runners of the default size."""
+    cpus, memory_mb = math.ceil(capacity * 2 / 0.95) + 1, capacity * 4096 + 8192
+    return Machine(cpus=cpus, memory_mb=memory_mb, version=version("zoomies"))
+
+
+async def _join_all(client: Client, count: int, capacity: int) -> list[Joined]:
+    batch, numbers, machine = secrets.token_hex(2), iter(range(1, count + 1)), _machine(capacity)
+    joined: list[Joined] = []
+    refusals: list[Refused] = []
+
+    async def keep_joining() -> None:
+        for number in numbers:
+            try:
+                made = await trio.to_thread.run_sync(client.post, "/join-tokens", {})
+                request = JoinRequest(
+                    token=made["token"],
+                    name=f"fake-{batch}-{number}",
+                    machine=machine,
+                    capacity=capacity,
+                    labels=dict([PRETEND]),
+                )
+                joined.append(await join(client.url, request))
+            except Refused as refusal:
+                refusals.append(refusal)
+                return
+
+    async with trio.open_nursery() as nursery:
+        for _ in range(AT_ONCE):
+            nursery.start_soon(keep_joining)
+    if refusals:
+        raise refusals[0]
+    return joined
+
+
+async def _run(client: Client, hosts: list[Joined], machine: Machine) -> None:
+    set_clock(time.time())
+    running: Running = {}
+    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+        async with open_stage(log_crash) as stage, trio.open_nursery() as nursery:
+            for host in hosts:
+                site = PretendSite(machine, _Announcing(host.name, running))
+                link = LinkClient(client.url, host.agent_token)
+                nursery.start_soon(serve, stage, site, link, AgentSettings())
+            token = trio.lowlevel.current_trio_token()
+            threading.Thread(target=_listen, args=(token, running), daemon=True).start()
+            nursery.start_soon(_announce_ready, client, {host.host_id for host in hosts})
+            await anext(signals)
+            nursery.cancel_scope.cancel()
+
+
+async def _announce_ready(client: Client, waiting: set[str]) -> None:
+    while waiting:
+        await trio.sleep(0.05)
+        with contextlib.suppress(Refused):
+            listed = await trio.to_thread.run_sync(
+                client.items, at("hosts"), abandon_on_cancel=True
+            )
+            waiting -= {it["id"] for it in listed if it["healthy"]}
+    _print("ready")
+
+
+def _listen(token: trio.lowlevel.TrioToken, running: Running) -> None:
+    def end(name: str, code: int) -> None:
+        if found := running.pop(name, None):
+            found[0].end(found[1], Exit(code))
+
+    # Reading `sys.stdin` itself would hold a lock that the interpreter needs in order to exit.
+    with open(sys.stdin.fileno(), "rb", closefd=False) as lines:
+        for line in filter(bytes.strip, lines):
+            try:
+                order = json.loads(line)
+                token.run_sync_soon(end, str(order["runner"]), int(order.get("exit", 0)))
+            except (ValueError, LookupError, TypeError, OverflowError, RecursionError):
+                warn('ignored a line that is not like {"runner": NAME, "exit": 0}')
+            except trio.RunFinishedError:
+                return

@@ -1,0 +1,156 @@
+"""The real actors, wired to fakes. The simulator replays traces on it, and tests drive it by hand.
+
+The controller can be crashed and started again while the hosts, GitHub and the store go on.
+"""
+
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+
+import trio
+
+from actors.agent.actor import AgentActor
+from actors.fleet import Fleet, open_fleet
+from actors.installation.messages import Deliver
+from actors.model.frames import Orders, Report
+from actors.model.host import Host
+from actors.model.job import JobNews
+from actors.runtime import Address, Crash, Reply, Stage, open_stage, set_clock
+from actors.world import World
+from transport.github.rest import RestGitHub
+from transport.github.webhooks import news_in
+from zoomies.sim import github
+from zoomies.sim.agenda import Agenda
+from zoomies.sim.host import SimEngine
+from zoomies.sim.pretend import PretendSite
+from zoomies.sim.store import MemoryStore
+
+BEGINNING = 1_700_000_000.0
+Fate = Callable[
+    [], tuple[float, ...]
+]  # The delay of each copy that arrives. None arrives if empty.
+
+
+def at_once() -> tuple[float, ...]:
+    return (0.0,)
+
+
+@dataclass(slots=True)
+class SimHost:
+    id: str
+    name: str
+    site: PretendSite
+    engine: SimEngine
+    agent: Address
+    link: Fate = at_once
+
+
+class _Uplink:
+    def __init__(self, testbed: "Testbed", host_id: str) -> None:
+        self._testbed, self._host_id = testbed, host_id
+
+    def send(self, report: Report) -> None:
+        testbed = self._testbed
+        testbed.carry(testbed.hosts[self._host_id].link, partial(self._arrive, report))
+
+    def _arrive(self, report: Report) -> None:
+        if fleet := self._testbed.fleet:
+            fleet.report(self._host_id, report)
+
+
+class Testbed:
+    __test__ = False
+
+    def __init__(
+        self, nursery: trio.Nursery, stage: Stage, agenda: Agenda, crashes: list[Crash], seed: int
+    ) -> None:
+        self.random = Random(seed)
+        self.github = github.StandInGitHub(seed=seed)
+        self.store = MemoryStore()
+        self.agenda = agenda
+        self.crashes = crashes
+        self.hosts: dict[str, SimHost] = {}
+        self.fleet: Fleet | None = None  # None while the controller is down.
+        self.webhooks: Fate = at_once
+        self.environment: Mapping[str, object] = {}
+        self._nursery, self._stage = nursery, stage
+        self._controller = trio.CancelScope()
+        self._epoch = 0
+        self.github.watchers.append(self._announce)
+        nursery.start_soon(self.store.run)
+
+    async def start_controller(self) -> Fleet:
+        self._epoch += 1
+        self._controller = trio.CancelScope()
+        fleet: Fleet = await self._nursery.start(self._run_controller, self._controller)
+        return fleet
+
+    def crash_controller(self) -> None:
+        """Drops every actor, and every commit that is not yet durable."""
+        if self.fleet:
+            for address in self.fleet.world.addresses.values():
+                address.close()
+        self.fleet = None
+        self.store.crash()
+        self._controller.cancel()
+
+    def boot(self, host: Host, start_delay: float) -> SimHost:
+        """Starts the agent of a host that the controller knows."""
+        assert self.fleet
+        engine, settings = (
+            SimEngine(self.github, self.agenda, start_delay),
+            self.fleet.snapshot.settings,
+        )
+        site = PretendSite(host.machine, engine)
+        make = partial(AgentActor, site, _Uplink(self, host.id), settings.agent, self.random)
+        agent = self._stage.supervise(f"agent of {host.name}", make)
+        self.hosts[host.id] = SimHost(host.id, host.name, site, engine, agent)
+        return self.hosts[host.id]
+
+    def carry(self, fate: Fate, arrive: Callable[[], object]) -> None:
+        for delay in fate():
+            if delay:
+                self.agenda.after(delay, arrive)
+            else:
+                arrive()
+
+    def send(self, host_id: str, orders: Orders) -> None:
+        if host := self.hosts.get(host_id):
+            self.carry(host.link, partial(host.agent.tell, orders))
+
+    def deliver(self, news: JobNews) -> None:
+        """A webhook arrives. Nobody waits for its answer, since GitHub never sends one again."""
+        for installation in self.fleet.snapshot.installations.values() if self.fleet else ():
+            if self.fleet and installation.covers(news.repository):
+                self.fleet.world.tell(installation.id, Deliver(news, Reply()))
+                return
+
+    def _announce(self, job: github.Job) -> None:
+        if news := news_in(self.github.payload(job)):
+            self.carry(self.webhooks, partial(self.deliver, news))
+
+    async def _run_controller(
+        self, scope: trio.CancelScope, task_status: trio.TaskStatus[Fleet]
+    ) -> None:
+        client = partial(RestGitHub, send=self.github.send)
+        world = World(self.store, self, client, self._epoch, self.random)
+        with scope:
+            async with open_fleet(world, self.environment, self.crashes.append) as self.fleet:
+                task_status.started(self.fleet)
+                await trio.sleep_forever()
+
+
+@asynccontextmanager
+async def open_testbed(seed: int = 0) -> AsyncIterator[Testbed]:
+    """Meant for Trio's mock clock. The controller is not started yet."""
+    set_clock(BEGINNING)
+    crashes: list[Crash] = []
+    agenda = Agenda()
+    async with open_stage(crashes.append) as stage, trio.open_nursery() as nursery:
+        address = stage.supervise("agenda", lambda: agenda)
+        while not address.actor:
+            await trio.lowlevel.checkpoint()
+        yield Testbed(nursery, stage, agenda, crashes, seed)
+        nursery.cancel_scope.cancel()
