@@ -19,7 +19,7 @@ LARGEST_REPORT = 8 << 20
 LARGEST_ORDERS = 64 << 20  # Each runner to start brings a JIT config of several kilobytes.
 LONGEST_LIST = 20_000
 MOST_PARTS = 200_000  # An empty list is one byte in a frame, and 64 in memory.
-LARGEST_NUMBER = 10**12
+LARGEST_NUMBER = 10**15  # Above any Unix time in milliseconds.
 
 _REPORT = TypeAdapter(Report)
 _ORDERS = TypeAdapter(Orders)
