@@ -1,9 +1,10 @@
 """The one sentence on why a queued job has no runner yet."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
+from actors.installation.matching import Matcher
 from actors.model.job import Job
-from actors.model.platform import DEFAULT_LABELS
 from actors.model.pool import Pool
 from actors.model.schema import one_line
 from actors.model.snapshot import Snapshot
@@ -85,22 +86,27 @@ def why_waiting(job: Job, snapshot: Snapshot, board: Board, now: float) -> str:
 def _why_unmatched(job: Job, snapshot: Snapshot) -> str:
     cause = job.unmatched or "no_pool"
     why, fix = UNMATCHED[cause]
-    carriers = [it for it in snapshot.visible_pools.values() if _carries(it, job)]
+    pools, own = snapshot.visible_pools.values(), job.installation_id
     if cause == "other_installation":
-        others = (it for it in carriers if it.active and it.installation != job.installation_id)
-        if (pool := next(others, None)) and pool.installation in snapshot.installations:
+        others = [it for it in pools if it.active and it.installation != own]
+        if pool := _carrier(job, others, snapshot):
             target = snapshot.installations[pool.installation].target
             why = f"pool {pool.name} has those labels but belongs to another installation, {target}"
     elif cause == "no_pool":
-        own = (it for it in carriers if it.installation == job.installation_id)
-        if pool := next((it for it in own if not it.enabled), None):
+        disabled = [it for it in pools if not it.enabled and it.installation == own]
+        if pool := _carrier(job, disabled, snapshot):
             why, fix = f"pool {pool.name} has those labels but is disabled", "enable it"
     return f"it asks for {label_list(job.labels)} in {one_line(job.repository)}, and {why}; {fix}"
 
 
-def _carries(pool: Pool, job: Job) -> bool:
-    asked = {it.lower() for it in job.labels} - {it.lower() for it in pool.labels}
-    return not asked or (not pool.no_default_labels and asked <= DEFAULT_LABELS)
+def _carrier(job: Job, pools: list[Pool], snapshot: Snapshot) -> Pool | None:
+    """The one that would get the job, were they enabled and on its installation."""
+    if not pools or not (installation := snapshot.installations.get(job.installation_id)):
+        return None
+    update = {"enabled": True, "installation": installation.id}
+    supposed = Snapshot(pools={it.id: it.model_copy(update=update) for it in pools})
+    found = Matcher(supposed, installation).candidates(replace(job, public=False))
+    return snapshot.pools[found[0].pool.id] if isinstance(found, list) else None
 
 
 def _why_in_queue(job: Job, pool: Pool, snapshot: Snapshot, board: Board, now: float) -> str:
