@@ -92,13 +92,24 @@ async def run(
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS reports a limit that it will not grant.
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # A socket a host.
-    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+    ready, stop = trio.Event(), trio.Event()
+
+    async def serve() -> None:
         async with open_controller(state_dir, listen, agent=agent, settings=settings) as it:
             gc.collect()
             gc.freeze()  # Or each full collection walks all the libraries while webhooks wait.
             log.info("the controller is ready", url=it.url, token_in=str(state_dir / ADMIN_TOKEN))
+            ready.set()
+            await stop.wait()
+
+    with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(serve)
             await anext(signals)
             log.info("the controller is stopping; running jobs go on")
+            stop.set()
+            if not ready.is_set():  # It may be waiting for an engine that does not answer.
+                nursery.cancel_scope.cancel()
 
 
 def _leave_directions(state_dir: Path, url: str) -> str:

@@ -40,13 +40,11 @@ class Flag:
             names, given = [f"{it}/{_opposite(it)}" for it in names], bool | None
         elif self.kind in (tuple, dict):
             given = list[str] | None
-        section, dot, _ = self.key.partition(".")
         option = typer.Option(
             *names,
             help=self.field.description,
             metavar=self._metavar(),
             show_default=False,
-            rich_help_panel=section.replace("_", " ").capitalize() if dot else None,
         )
         kind = inspect.Parameter.KEYWORD_ONLY
         return inspect.Parameter(

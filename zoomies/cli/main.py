@@ -52,6 +52,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
             refusal = refusal.exceptions[0]
         warn(f"error: {refusal}")
         status = 2 if isinstance(refusal, Invalid) else 1
+    except* KeyboardInterrupt:
+        status = 130
     sys.exit(status)
 
 
@@ -74,6 +76,7 @@ def _load(name: str) -> typer.Typer:
         parent, _, child = other.rpartition(" ")
         if parent == name:
             app.command(child, help=summary)(_listed_only)
+    app.rich_markup_mode = None  # Its panels cut long flags short.
     return app  # type: ignore[no-any-return]
 
 

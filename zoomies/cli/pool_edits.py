@@ -31,9 +31,7 @@ SHORT = {f"resources.{it}": [it.replace("_", "-")] for it in Resources.model_fie
 FLAGS = Flags(PoolSpec, SHORT)
 DaemonShare = Annotated[
     str | None,
-    typer.Option(
-        metavar="N", help="Sets both of the sidecar's shares.", rich_help_panel="Resources"
-    ),
+    typer.Option(metavar="N", help="Sets both of the sidecar's shares."),
 ]
 
 

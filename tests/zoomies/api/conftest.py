@@ -1,0 +1,3 @@
+from tests.daemon import daemon
+
+__all__ = ["daemon"]
