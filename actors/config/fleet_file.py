@@ -93,6 +93,12 @@ def apply(draft: Draft, file: FleetFile, prune: bool = False, confirm: bool = Fa
     _set_pins(draft, file, plan, prune)
     _tune_automatic(draft, file, plan)
     if plan.steps and not confirm:
+        if not file.model_fields_set:
+            raise Conflict(
+                "fleet_file.empty",
+                "the file is empty, as a failed export leaves it; "
+                "if you do mean to clear the fleet, confirm (--confirm, or ?confirm=true)",
+            )
         end = Draft(draft.snapshot, draft.board, draft.now, draft.random)
         Upkeep().run(end)
         refuse_stranding(before, end.snapshot)

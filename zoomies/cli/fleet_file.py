@@ -111,7 +111,7 @@ def apply(
         bool, typer.Option("--prune", help="Delete the pools, hosts and pins that the file lacks.")
     ] = False,
     confirm: Annotated[
-        bool, typer.Option("--confirm", help="Go on even if a pool is left with no host.")
+        bool, typer.Option("--confirm", help="Go on with a stranded pool, or an empty file.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -156,6 +156,6 @@ def export(as_json: AsJson = False) -> None:
     if as_json:
         print_json(tables)
     elif tables:
-        typer.echo(render(tables).encode(), nl=False)  # TOML is UTF-8, whatever the terminal is.
+        typer.echo(render(tables), nl=False)
     else:
         warn("The fleet has no hosts, pools or stored settings yet.")

@@ -98,6 +98,14 @@ def test_only_prune_deletes_and_never_what_the_controller_keeps():
     assert_no_change(settled(draft), file)
 
 
+def test_an_empty_file_clears_a_fleet_only_when_confirmed():
+    draft = fleet(pools=[pool()])
+    with pytest.raises(Conflict, match="the file is empty"):
+        apply(later(draft), FleetFile(), prune=True)
+    assert apply(draft, FleetFile(), prune=True, confirm=True).steps
+    assert_no_change(draft, FleetFile())
+
+
 def test_prune_refuses_a_host_with_runners():
     draft = fleet([host()])
     draft.board.committed[draft.snapshot.host("box").id] = Committed(runners=1)
