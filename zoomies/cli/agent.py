@@ -40,7 +40,7 @@ def agent(context: typer.Context, state_dir: StateDir = None) -> None:
         if not identity:
             raise Refused(
                 "not_joined",
-                f"{state_dir} holds no credential; run `zoomies agent join URL --token TOKEN` first",
+                f"{state_dir} holds no credential; first run `zoomies agent join URL --token T`",
             )
         trio.run(run_agent, identity, state_dir, environment)
 

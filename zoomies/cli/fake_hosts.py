@@ -1,4 +1,4 @@
-"""`zoomies fake-hosts`: pretend hosts on the real link, with the real agent actor, for load tests."""
+"""`zoomies fake-hosts`: the real agent actor and link on pretend hosts, for load tests."""
 
 import contextlib
 import json
