@@ -25,7 +25,9 @@ def ending_of(track: Track, exit: Exit | None, online: bool) -> Ending:
         reason = out_of_memory(runner.allocation, sidecar=exit.oom == "sidecar")
         return Ending(reason, True, not online, fault if track.took_job else None)
     how = _how(exit)
-    if track.job_done:
+    # GitHub may hear of a runner's death first, and end its job before the agent has reported.
+    died = exit and exit.code and runner.state != "failed"
+    if track.job_done and not died:
         return Ending("its job is done")
     if track.took_job:
         if exit and exit.code == 0:

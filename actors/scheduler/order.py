@@ -15,11 +15,13 @@ class Order:
         self._last_favour: dict[str, float] = {}
 
     def tiers(self, demands: Iterable[Demand], priority: Mapping[str, int]) -> Tiers:
-        """By falling priority. Within one, the round goes on where the last pass left it."""
-        ranked = sorted(
-            demands,
-            key=lambda it: (-priority[it.pool_id], self._last_turn.get(it.pool_id, 0), it.pool_id),
-        )
+        """By falling priority. In one, jobs go before warmth, and the last round goes on."""
+
+        def rank(demand: Demand) -> tuple[int, bool, int, str]:
+            id = demand.pool_id
+            return -priority[id], not demand.jobs, self._last_turn.get(id, 0), id
+
+        ranked = sorted(demands, key=rank)
         return tuple(tuple(tier) for _, tier in groupby(ranked, lambda it: priority[it.pool_id]))
 
     def out_of_turn(self, tiers: Tiers, now: float, interval: float) -> tuple[Demand, ...]:
