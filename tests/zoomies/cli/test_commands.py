@@ -10,7 +10,7 @@ async def test_every_command_has_help(daemon):
     listed = await daemon.says("--help")
     for name in COMMANDS:
         assert name.split()[0] in listed
-    for name in COMMANDS.keys() - {"demo"}:
+    for name in COMMANDS:
         assert f"zoomies {name}" in await daemon.says(*name.split(), "--help")
 
 
