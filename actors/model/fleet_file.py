@@ -19,17 +19,30 @@ AUTOMATIC_PREFIXES = {"x64": "zoomies", "arm64": "zoomies-arm64"}
 AUTOMATIC_NAMES = [f"{it}-{size}" for it in AUTOMATIC_PREFIXES.values() for size in SIZE_CLASSES]
 
 FaultKind = Literal[
-    "host_load", "host_silent", "bad_image", "github_down", "controller_crash", "webhook_loss"
-]
+    "host_load", "host_silent", "host_crash", "agent_restart", "partition", "bad_image",
+    "github_down", "github_errors", "rate_limit", "webhook_loss", "flaky_wire",
+    "controller_crash", "actor_crash", "commit_failure", "slow_store",
+]  # fmt: skip
 SAMPLES = ("cpu_percent", "load", "memory_available_mb")
-FAULT_FIELDS: dict[FaultKind, tuple[str, ...]] = {  # The first is required.
-    "host_load": ("host", *SAMPLES),
-    "host_silent": ("host",),
-    "bad_image": ("pool",),
-    "github_down": (),
-    "controller_crash": (),
-    "webhook_loss": ("rate",),
+ACTORS = ("actor", "host", "pool")
+FAULT_FIELDS: dict[FaultKind, tuple[tuple[str, ...], tuple[str, ...]]] = {  # Required, optional.
+    "host_load": (("host",), SAMPLES),
+    "host_silent": (("host",), ()),
+    "host_crash": (("host",), ()),
+    "agent_restart": (("host",), ()),
+    "partition": ((), ("host", "loses")),
+    "bad_image": (("pool",), ()),
+    "github_down": ((), ()),
+    "github_errors": (("rate",), ()),
+    "rate_limit": (("rate",), ()),
+    "webhook_loss": (("rate",), ()),
+    "flaky_wire": (("wire", "rate", "delay"), ()),
+    "controller_crash": ((), ()),
+    "actor_crash": ((), ACTORS),
+    "commit_failure": (("rate",), ()),
+    "slow_store": (("delay",), ()),
 }
+MAY_BE_INSTANT = ("controller_crash", "actor_crash", "host_crash", "agent_restart")
 
 
 class HostEntry(HostSpec):
@@ -77,28 +90,37 @@ class Fault(Spec):
     at: Duration
     """When it begins, counted from the first job."""
     lasts: Duration = Field(default=0.0, alias="for")
-    """How long it lasts. Only a crash may leave it out, for a restart at once."""
+    """How long it lasts. A crash or a restart may leave it out, and is over at once."""
     host: Name | None = None
     pool: Name | None = None
     cpu_percent: Annotated[Cpus, Field(le=100)] | None = None
     load: Cpus | None = None
     memory_available_mb: Count | None = None
     rate: Annotated[Cpus, Field(le=1)] | None = None
-    """The share of webhooks that is lost, from 0 to 1."""
+    """From 0 to 1: the share of messages that is hit, or of GitHub's limits that is left."""
+    delay: Duration | None = None
+    """How long a commit takes, or the most that a message is late."""
+    wire: Literal["link", "webhooks", "github"] | None = None
+    loses: Literal["orders", "reports", "both"] | None = None
+    """What a partition loses: the controller's frames, the agents', or both."""
+    actor: Literal["config", "scheduler", "placement", "installation"] | None = None
 
     @model_validator(mode="after")
     def _fields_suit_the_kind(self) -> Self:
-        fields = FAULT_FIELDS[self.kind]
+        required, optional = FAULT_FIELDS[self.kind]
+        fields = required + optional
         given = {name for name, value in self if value is not None} - {"kind", "at", "lasts"}
         if stray := sorted(given.difference(fields)):
             takes = ", ".join(("at", "for", *fields))
             raise Misfit(stray[0], f"does not apply to {self.kind}, which takes {takes}")
-        if fields and fields[0] not in given:
-            raise Misfit(fields[0], f"is required for {self.kind}")
-        if "lasts" not in self.model_fields_set and self.kind != "controller_crash":
+        if missing := [it for it in required if it not in given]:
+            raise Misfit(missing[0], f"is required for {self.kind}")
+        if "lasts" not in self.model_fields_set and self.kind not in MAY_BE_INSTANT:
             raise Misfit("for", f"is required for {self.kind}")
         if self.kind == "host_load" and given.isdisjoint(SAMPLES):
             raise Misfit("kind", f"host_load needs at least one of {', '.join(SAMPLES)}")
+        if self.kind == "actor_crash" and len(given) != 1:
+            raise Misfit("kind", f"actor_crash needs exactly one of {', '.join(ACTORS)}")
         return self
 
 

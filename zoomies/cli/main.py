@@ -33,6 +33,8 @@ COMMANDS = {
     "auto-pools": ("classes:auto_pools", "Show the pools that are kept for each size class."),
     "size-pins": ("classes:size_pins", "Pin jobs to a size class."),
     "check": ("fleet_file:check", "Show what a fleet file gives each pool on each host."),
+    "simulate": ("simulate:simulate", "Replay a trace of jobs on a fleet file."),
+    "plan": ("simulate:plan", "Find the fewest hosts that meet a wait."),
     "apply": ("fleet_file:apply", "Make the fleet match a file."),
     "export": ("fleet_file:export", "Write the fleet as a file."),
     "fake-hosts": ("fake_hosts:app", "Join pretend hosts, for load tests."),

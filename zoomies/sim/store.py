@@ -5,7 +5,7 @@ It forgets what no actor reads back (events, closed runners, old jobs), so memor
 
 import heapq
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
@@ -35,6 +35,7 @@ class MemoryStore:
     ) -> None:
         self.delay = delay
         self.on_commit = on_commit  # Sees what each commit puts, once that is durable.
+        self.failure: Callable[[], Exception | None] = lambda: None  # Asked for each commit.
         self._failures: deque[Exception] = deque()
         # Each with the time at which it is due. An event is a read, waiting for its turn.
         self._waiting: deque[tuple[float, _Commit | trio.Event]] = deque()
@@ -51,7 +52,7 @@ class MemoryStore:
         delete: Sequence[Document],
         done: Callable[[Exception | None], None],
     ) -> None:
-        failure = self._failures.popleft() if self._failures else None
+        failure = self._failures.popleft() if self._failures else self.failure()
         commit = _Commit(tuple(put), tuple(delete), done, failure)
         if self.delay or self._waiting:
             self._waiting.append((trio.current_time() + self.delay, commit))
@@ -85,6 +86,16 @@ class MemoryStore:
             if isinstance(request, trio.Event):
                 request.set()
         self._waiting.clear()
+
+    @property
+    def runner_rows(self) -> Mapping[str, Runner]:
+        """The open rows that are durable now, for those who watch from outside."""
+        return self._runners
+
+    @property
+    def job_rows(self) -> Mapping[int, Job]:
+        """Likewise, of the jobs that have not completed."""
+        return self._open_jobs
 
     async def documents(self, kind: type[D], id: str | None = None) -> list[D]:
         await self._caught_up()

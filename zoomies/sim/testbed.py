@@ -17,20 +17,20 @@ from actors.installation.messages import Deliver
 from actors.model.frames import Orders, Report
 from actors.model.host import Host
 from actors.model.job import JobNews
+from actors.model.settings import AgentSettings
 from actors.runtime import Address, Crash, Reply, Stage, open_stage, set_clock
 from actors.world import World
+from transport.github.messages import Send
 from transport.github.rest import RestGitHub
 from transport.github.webhooks import news_in
 from zoomies.sim import github
 from zoomies.sim.agenda import Agenda
-from zoomies.sim.host import SimEngine
-from zoomies.sim.pretend import PretendSite
+from zoomies.sim.host import SimEngine, SimSite
 from zoomies.sim.store import MemoryStore
 
 BEGINNING = 1_700_000_000.0
-Fate = Callable[
-    [], tuple[float, ...]
-]  # The delay of each copy that arrives. None arrives if empty.
+# What becomes of a message: the delay of each copy that arrives. One that is lost has none.
+Fate = Callable[[], tuple[float, ...]]
 
 
 def at_once() -> tuple[float, ...]:
@@ -41,10 +41,19 @@ def at_once() -> tuple[float, ...]:
 class SimHost:
     id: str
     name: str
-    site: PretendSite
+    site: SimSite
     engine: SimEngine
     agent: Address
-    link: Fate = at_once
+    orders: Fate = at_once
+    reports: Fate = at_once
+
+    @property
+    def link(self) -> Fate:
+        return self.orders
+
+    @link.setter
+    def link(self, both_ways: Fate) -> None:
+        self.orders = self.reports = both_ways
 
 
 class _Uplink:
@@ -53,10 +62,11 @@ class _Uplink:
 
     def send(self, report: Report) -> None:
         testbed = self._testbed
-        testbed.carry(testbed.hosts[self._host_id].link, partial(self._arrive, report))
+        testbed.carry(testbed.hosts[self._host_id].reports, partial(self._arrive, report))
 
     def _arrive(self, report: Report) -> None:
         if fleet := self._testbed.fleet:
+            self._testbed.on_report(self._host_id, report)
             fleet.report(self._host_id, report)
 
 
@@ -73,25 +83,37 @@ class Testbed:
         self.crashes = crashes
         self.hosts: dict[str, SimHost] = {}
         self.fleet: Fleet | None = None  # None while the controller is down.
+        self.world: World | None = None  # That of the last controller to start.
         self.webhooks: Fate = at_once
+        self.call_github: Send = self.github.send  # Read at each start of a controller.
+        self.on_report: Callable[[str, Report], None] = lambda host_id, report: None
+        self.on_controller: Callable[[Fleet], None] = lambda fleet: None
         self.environment: Mapping[str, object] = {}
         self._nursery, self._stage = nursery, stage
         self._controller = trio.CancelScope()
         self._epoch = 0
+        self._agent_settings = AgentSettings()
         self.github.watchers.append(self._announce)
         nursery.start_soon(self.store.run)
 
     async def start_controller(self) -> Fleet:
+        await self.launch_controller().wait()
+        assert self.fleet
+        return self.fleet
+
+    def launch_controller(self) -> trio.Event:
+        """Returns at once, with an event that is set when the controller is ready."""
         self._epoch += 1
-        self._controller = trio.CancelScope()
-        fleet: Fleet = await self._nursery.start(self._run_controller, self._controller)
-        return fleet
+        self._controller, ready = trio.CancelScope(), trio.Event()
+        client = partial(RestGitHub, send=self.call_github)
+        self.world = World(self.store, self, client, self._epoch, self.random)
+        self._nursery.start_soon(self._run_controller, self.world, self._controller, ready)
+        return ready
 
     def crash_controller(self) -> None:
         """Drops every actor, and every commit that is not yet durable."""
-        if self.fleet:
-            for address in self.fleet.world.addresses.values():
-                address.close()
+        for address in self.world.addresses.values() if self.world else ():
+            address.close()
         self.fleet = None
         self.store.crash()
         self._controller.cancel()
@@ -99,15 +121,20 @@ class Testbed:
     def boot(self, host: Host, start_delay: float) -> SimHost:
         """Starts the agent of a host that the controller knows."""
         assert self.fleet
-        engine, settings = (
-            SimEngine(self.github, self.agenda, start_delay),
-            self.fleet.snapshot.settings,
-        )
-        site = PretendSite(host.machine, engine)
-        make = partial(AgentActor, site, _Uplink(self, host.id), settings.agent, self.random)
-        agent = self._stage.supervise(f"agent of {host.name}", make)
+        self._agent_settings = self.fleet.snapshot.settings.agent
+        engine = SimEngine(self.github, self.agenda, start_delay, host.machine.memory_mb)
+        site = SimSite(host.machine, engine)
+        agent = self._agent(host.id, host.name, site)
         self.hosts[host.id] = SimHost(host.id, host.name, site, engine, agent)
         return self.hosts[host.id]
+
+    def restart_agent(self, host: SimHost) -> None:
+        host.agent.close()
+        host.agent = self._agent(host.id, host.name, host.site)
+
+    def _agent(self, host_id: str, name: str, site: SimSite) -> Address:
+        make = partial(AgentActor, site, _Uplink(self, host_id), self._agent_settings, self.random)
+        return self._stage.supervise(f"agent of {name}", make)
 
     def carry(self, fate: Fate, arrive: Callable[[], object]) -> None:
         for delay in fate():
@@ -118,7 +145,7 @@ class Testbed:
 
     def send(self, host_id: str, orders: Orders) -> None:
         if host := self.hosts.get(host_id):
-            self.carry(host.link, partial(host.agent.tell, orders))
+            self.carry(host.orders, lambda: host.agent.tell(orders))
 
     def deliver(self, news: JobNews) -> None:
         """A webhook arrives. Nobody waits for its answer, since GitHub never sends one again."""
@@ -132,13 +159,14 @@ class Testbed:
             self.carry(self.webhooks, partial(self.deliver, news))
 
     async def _run_controller(
-        self, scope: trio.CancelScope, task_status: trio.TaskStatus[Fleet]
+        self, world: World, scope: trio.CancelScope, ready: trio.Event
     ) -> None:
-        client = partial(RestGitHub, send=self.github.send)
-        world = World(self.store, self, client, self._epoch, self.random)
         with scope:
-            async with open_fleet(world, self.environment, self.crashes.append) as self.fleet:
-                task_status.started(self.fleet)
+            async with open_fleet(world, self.environment, self.crashes.append) as fleet:
+                if not scope.cancel_called:
+                    self.fleet = fleet
+                    self.on_controller(fleet)
+                    ready.set()
                 await trio.sleep_forever()
 
 

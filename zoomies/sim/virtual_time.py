@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def run_virtually(program: Callable[[], Awaitable[T]], seed: int = 0) -> T:
-    """Trio shuffles its tasks. These two private switches, which pytest-trio uses too, seed that."""
+    """Trio shuffles its tasks. Two private switches, which pytest-trio uses too, seed that."""
     allowed, state = _run._ALLOW_DETERMINISTIC_SCHEDULING, _run._r.getstate()
     setattr(_run, "_ALLOW_DETERMINISTIC_SCHEDULING", True)  # noqa: B010  It is declared final.
     _run._r.seed(seed)

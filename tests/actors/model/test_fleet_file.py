@@ -118,10 +118,19 @@ def test_every_kind_of_fault_is_read():
     entries = faults(
         {"kind": "host_load", "host": "box-2", "load": 12},
         {"kind": "host_silent", "host": "box-1"},
+        {"kind": "host_crash", "host": "box-1"},
+        {"kind": "agent_restart", "host": "box-1"},
+        {"kind": "partition", "loses": "reports"},
         {"kind": "bad_image", "pool": "ci"},
         {"kind": "github_down"},
-        {"kind": "controller_crash"},
+        {"kind": "github_errors", "rate": 0.5},
+        {"kind": "rate_limit", "rate": 0.1},
         {"kind": "webhook_loss", "rate": 0},
+        {"kind": "flaky_wire", "wire": "link", "rate": 1, "delay": "5s"},
+        {"kind": "controller_crash"},
+        {"kind": "actor_crash", "actor": "placement"},
+        {"kind": "commit_failure", "rate": 1},
+        {"kind": "slow_store", "delay": "1s"},
     )
     read = file_of([host(count=2)], [pool()], **entries).simulation.faults
     assert [it.kind for it in read] == list(FAULT_FIELDS)
@@ -135,6 +144,7 @@ def test_every_kind_of_fault_is_read():
         ({"kind": "bad_image", "pool": "cj1"}, "pool", "no pool 'cj1'"),
         ({"kind": "host_silent"}, "host", "is required"),
         ({"kind": "host_load", "host": "box-1"}, "kind", "at least one of cpu_percent"),
+        ({"kind": "actor_crash"}, "kind", "exactly one of actor, host, pool"),
         ({"kind": "github_down", "rate": 0.5}, "rate", "does not apply"),
         ({"kind": "webhook_loss", "rate": 30}, "rate", "1"),
         ({"kind": "github_dwn"}, "kind", "did you mean 'github_down'"),
