@@ -1,0 +1,1 @@
+"""The real daemon and agent, playing against the stand-in GitHub."""
