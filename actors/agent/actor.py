@@ -9,16 +9,20 @@ from random import Random
 
 from actors.agent.messages import REPORT_DUE, ReportDue
 from actors.agent.prewarming import Prewarming
+from actors.agent.steward import Replan, Steward
 from actors.agent.tenant import Tenant, persist
-from actors.model.frames import NO_STAMP, Launch, Orders, Report, Workload
+from actors.model.frames import NO_STAMP, Launch, Observed, Orders, Report, Usage, Workload
 from actors.model.host import Machine
 from actors.model.ports.link import Uplink
 from actors.model.ports.machine import Site
 from actors.model.runner import Exit
 from actors.model.settings import AgentSettings, Backend
 from actors.runtime import Actor, message, now
+from actors.sizing.usage import is_news
 
 STARTS_REMEMBERED = 4096
+HEARTBEATS_UNANSWERED = 3
+ANSWER_WITHIN = 5.0
 
 
 @message
@@ -28,6 +32,11 @@ class _Changed:
 
 @message
 class _Probed:
+    pass
+
+
+@message
+class _Unanswered:
     pass
 
 
@@ -50,7 +59,10 @@ class AgentActor(Actor):
         self._machine: Machine | None = None
         self._machine_from = 0  # The first report to carry it; 0 once the controller has it.
         self._prewarming = Prewarming(self, site, settings, random, lambda: self.post(REPORT_DUE))
-        self._unsent = True
+        self._steward = Steward(self, site, settings, self._tenants, lambda: self.post(_Changed()))
+        self._runners: tuple[Observed, ...] | None = None  # As last reported, while that holds.
+        self._usage: Usage | None = None  # As last reported.
+        self._unsent, self._answering = True, False
 
     def start(self) -> None:
         self.spawn(self._site.watch, lambda: self.post(_Probed()))
@@ -62,14 +74,20 @@ class AgentActor(Actor):
                 self._unsent = True
             case Orders():
                 self._obey(message)
-                self._unsent = True
-            case _Changed(Tenant() as tenant):
-                if tenant.exit:
-                    self._ended.setdefault(tenant.workload.id, self._number + 1)
-                self._enforce(tenant)
-                self._unsent = True
+                self._unsent, self._runners = True, None
+            case _Changed(tenant):
+                if tenant and self._tenants.get(tenant.workload.id) is tenant:
+                    if tenant.exit:
+                        self._ended.setdefault(tenant.workload.id, self._number + 1)
+                    self._enforce(tenant)
+                    self._steward.review(tenant)
+                self._unsent, self._runners = True, None
+            case Replan():
+                self._steward.due = True
             case _Probed():
                 self._probe()
+            case _Unanswered():
+                self._steward.cut_off()
             case _Adopted(backend, workloads):
                 self._adopted[backend] = self._unsent = True
                 for workload in workloads:
@@ -77,27 +95,43 @@ class AgentActor(Actor):
                         self._house(workload, None)
 
     def settle(self) -> None:
+        if self._steward.due:
+            self._steward.settle()
         # Until it knows what is here, a report would say that running jobs have vanished.
-        if not self._unsent or not all(self._adopted.values()):
-            return
-        self._unsent = False
+        if self._unsent and all(self._adopted.values()):
+            self._report()
+
+    def _report(self) -> None:
+        steward, interval = self._steward, self._settings.heartbeat_interval
+        asking = (steward.active or steward.is_cut_off) and not self._answering
+        if asking and _Unanswered() not in self.deadlines:
+            last = now() + (HEARTBEATS_UNANSWERED - 1) * interval
+            self.at(last + ANSWER_WITHIN, _Unanswered())
+        if self._runners is None or steward.active:
+            logs = self._orders.logs
+            self._runners = tuple(it.observed(id in logs) for id, it in self._tenants.items())
+        self._unsent = self._answering = False
         self._number += 1
-        logs = self._orders.logs
+        self._usage = steward.usage
         self._link.send(
             Report(
                 self._session,
                 self._number,
                 self._orders.stamp,
-                tuple(tenant.observed(id in logs) for id, tenant in self._tenants.items()),
+                self._runners,
                 self._machine if self._machine_from else None,
-                self._site.usage,
+                self._usage,
                 self._prewarming.states,
+                asking=asking,
             )
         )
-        self.at(now() + self._settings.heartbeat_interval, REPORT_DUE)
+        self.at(now() + interval, REPORT_DUE)
 
     def _probe(self) -> None:
-        if (machine := self._site.machine) is not self._machine:
+        machine, steward = self._site.machine, self._steward
+        if is_news(self._usage, steward.usage, machine, self._orders.terms.reserve_memory_mb):
+            self._unsent = steward.due = True
+        if machine is not self._machine:
             self._machine, self._machine_from, self._unsent = machine, self._number + 1, True
             for backend in machine.backends:
                 if backend not in self._adopted:
@@ -111,7 +145,9 @@ class AgentActor(Actor):
         last = self._orders
         if orders.session != self._session or orders.stamp < last.stamp:
             return
-        self._orders = orders
+        self._orders, self._answering = orders, True
+        self.cancel(_Unanswered())
+        self._steward.obey(orders.terms)
         if last.stamp != NO_STAMP and orders.stamp[:2] != last.stamp[:2]:
             self._machine_from = self._number + 1
         elif orders.heard >= self._machine_from:
@@ -133,11 +169,12 @@ class AgentActor(Actor):
             workload.backend if usable else next(iter(self._adopted), "process")
         )
         tenant = self._tenants[workload.id] = Tenant(
-            workload, engine, lambda it: self.post(_Changed(it))
+            workload, engine, lambda it: self.post(_Changed(it)), now() if launch else None
         )
+        self._runners = None
         if usable:
             tenant.running = launch is None
-            self.spawn(tenant.live, launch)
+            self.spawn(tenant.live, launch, self._steward.repayment())
         else:
             tenant.exit = Exit(cause=f"this host does not offer the {workload.backend} backend")
             self.post(_Changed(tenant))

@@ -9,7 +9,6 @@ import trio
 from actors.model.frames import ImageState, Prewarm
 from actors.model.ports.machine import EngineError, Site
 from actors.model.settings import AgentSettings
-from actors.model.units import format_duration
 from actors.runtime import Actor
 
 PROGRESS_STEP = 10
@@ -65,14 +64,9 @@ class Prewarming:
             await trio.sleep(self._random.uniform(0, self._settings.prewarm_jitter))
         if not update(pulling, order.urgent):
             return
-        timeout = self._settings.prewarm_timeout
-        result = replace(
-            pulling, state="failed", error=f"not done after {format_duration(timeout)}"
-        )
         try:
-            with trio.move_on_after(timeout):
-                image_id = await self._site.engine(order.backend).prewarm(order, progress)
-                result = replace(pulling, state="ready", percent=100, image_id=image_id)
+            image_id = await self._site.engine(order.backend).prewarm(order, progress)
+            result = replace(pulling, state="ready", percent=100, image_id=image_id)
         except EngineError as error:
-            result = replace(result, error=str(error))
+            result = replace(pulling, state="failed", error=str(error))
         update(result, True)

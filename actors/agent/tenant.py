@@ -7,14 +7,18 @@ from typing import TypeVar
 
 import trio
 
+from actors.agent.account import Account
 from actors.agent.runner_log import DEREGISTERED, OUTDATED, OUTDATED_EXIT, RunnerLog
 from actors.model.frames import Launch, Observed, Phase, Workload
 from actors.model.ports.machine import Engine, EngineError
 from actors.model.runner import Exit
+from actors.runtime import reached
 
 T = TypeVar("T")
 FIRST_RETRY = 0.5
 LONGEST_RETRY = 30.0
+REPAYMENT_WAIT = 60.0  # Past it, a crowded CPU is better than a job that never starts.
+UNMEASURED_AFTER = 120.0
 
 
 async def persist(attempt: Callable[[], Awaitable[T]]) -> T:
@@ -29,11 +33,17 @@ async def persist(attempt: Callable[[], Awaitable[T]]) -> T:
 
 class Tenant:
     def __init__(
-        self, workload: Workload, engine: Engine, changed: Callable[["Tenant"], None]
+        self,
+        workload: Workload,
+        engine: Engine,
+        changed: Callable[["Tenant"], None],
+        born_at: float | None,
     ) -> None:
         self.workload = workload
         self.engine = engine
         self.log = RunnerLog()
+        self.account = Account(workload.allocation, born_at)
+        self.watched = False  # Measuring it has begun.
         self.image_id = ""
         self.exit: Exit | None = None
         self.running = False  # Its program has been started, and has not been seen to end.
@@ -48,19 +58,25 @@ class Tenant:
         return "busy" if self.log.took_job else "online" if self.log.came_online else "starting"
 
     def observed(self, with_log: bool) -> Observed:
+        meter, born_at = self.account.meter, self.account.born_at
+        young = meter and born_at is not None and not reached(born_at + UNMEASURED_AFTER)
         return Observed(
             self.workload,
             self.phase,
             self.log.came_online,
             self.log.took_job,
             self.exit,
-            image_id=self.image_id,
-            log=self.log.tail if with_log else None,
+            meter.peaks if meter else None,
+            self.image_id,
+            self.log.tail if with_log else None,
+            self.account.elastic(),
+            meter.halves if meter else None,
+            meter.unmeasured if meter and not young else "",
         )
 
-    async def live(self, launch: Launch | None) -> None:
-        """With no `launch`, it is adopted."""
-        exit = await self._start(launch) if launch else None
+    async def live(self, launch: Launch | None, repaid: trio.Event | None) -> None:
+        """With no `launch`, it is adopted. `repaid` says that its CPU is no longer lent out."""
+        exit = await self._start(launch, repaid) if launch else None
         if not exit:
             self.running = True
             exit = await persist(self._follow)
@@ -78,9 +94,12 @@ class Tenant:
             await persist(lambda: self._stop(even_if_busy))
         self.stopping = False
 
-    async def _start(self, launch: Launch) -> Exit | None:
+    async def _start(self, launch: Launch, repaid: trio.Event | None) -> Exit | None:
         try:
             with self._starting:
+                if repaid is not None:
+                    with trio.move_on_after(REPAYMENT_WAIT):
+                        await repaid.wait()
                 self.image_id = await self.engine.start(launch)
                 return None
         except EngineError as error:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from actors.model.host import Machine
-from actors.model.pool import DockerMode, PullPolicy
-from actors.model.runner import Allocation, Exit, Folders, Peaks
+from actors.model.pool import BurstMode, DockerMode, PullPolicy
+from actors.model.runner import Allocation, Exit, Folders, Limits, Peaks
 from actors.model.schema import Count, Labels, Name, Spec
 from actors.model.settings import Backend
 
@@ -18,6 +18,11 @@ PROTOCOL = 1
 Stamp = tuple[int, int, int]  # The controller's epoch, the host actor's incarnation, a count.
 NO_STAMP: Stamp = (0, 0, 0)
 Phase = Literal["starting", "online", "busy", "ended"]
+CpuState = Literal["boosted", "guaranteed", "observing", "off", "throttled"]
+MemoryOutcome = Literal[
+    "healthy", "raised", "at_ceiling", "pool_empty", "host_floor", "unmeasured", "unsupported",
+    "failed",
+]  # fmt: skip
 
 
 class JoinRequest(Spec):
@@ -98,6 +103,35 @@ class Prewarm:
 
 
 @dataclass(frozen=True, slots=True)
+class Burst:
+    """What one pool's runners may be lent on this host. A ceiling of 0 is none."""
+
+    pool_id: str = ""
+    cpu_mode: BurstMode = "off"
+    max_cpus: int = 0
+    memory_mode: BurstMode = "off"
+    max_memory_mb: int = 0  # The pool's. 0 is half as much again as the runner was given.
+    host_max_memory_mb: int = 0
+    spill_mb: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Terms:
+    """The bounds within which an agent sets its containers' limits. CPU is in hundredths."""
+
+    allocatable_cpus: int = 0
+    reserve_memory_mb: int = 0
+    cpu_factor: float = 1.0  # The part of its CPU that a throttle leaves a runner.
+    pressed: bool = False  # The host is held or throttled, so no CPU is lent.
+    queued_cpus: int = 0  # One runner's worth, while a job that could run here waits for one.
+    queued_memory_mb: int = 0
+    bursts: tuple[Burst, ...] = ()
+
+
+NO_TERMS = Terms()
+
+
+@dataclass(frozen=True, slots=True)
 class Orders:
     stamp: Stamp
     session: str  # The run of the agent that they are meant for.
@@ -107,6 +141,7 @@ class Orders:
     kill: tuple[str, ...] = ()  # Whatever it is doing.
     prewarm: tuple[Prewarm, ...] = ()
     logs: tuple[str, ...] = ()  # Runners whose last lines someone is waiting for.
+    terms: Terms = NO_TERMS
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +153,21 @@ class Usage:
     load: float | None = None
     memory_available_mb: int | None = None
     disk_free_mb: int | None = None
+    lent_cpu_percent: float | None = None  # The part of `cpu_percent` that is lent CPU in use.
+    lent_load: float | None = None  # The part of `load` that comes of that.
+
+
+@dataclass(frozen=True, slots=True)
+class Elastic:
+    """Where a runner's limits stand. A pair counts as one."""
+
+    cpu_state: CpuState = "off"
+    cpus: int = 0  # Its quota now.
+    memory_outcome: MemoryOutcome | None = None  # Of the last look. None while that is off.
+    lent_memory_mb: int = 0
+    swap_mb: int = 0
+    would_lend_cpus: int = 0  # What `automatic` would do, where the pool only observes.
+    would_lend_memory_mb: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -132,6 +182,9 @@ class Observed:
     peaks: Peaks | None = None
     image_id: str = ""
     log: str | None = None  # Sent when the orders ask for it.
+    elastic: Elastic | None = None
+    halves: tuple[Limits, Limits] | None = None  # What a pair's runner and sidecar last used.
+    scratch_unmeasured: str = ""  # Why, once its folders have gone unmeasured for two minutes.
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,3 +207,4 @@ class Report:
     usage: Usage | None = None
     images: tuple[ImageState, ...] = ()
     protocol: int = PROTOCOL
+    asking: bool = False  # It wants orders back: loans and throttles lapse unless they are renewed.

@@ -151,3 +151,5 @@ class Throttle(Spec):
     rung: int = 0
     stepped_at: float = 0.0
     cause: str = ""
+    cleared_at: float = 0.0
+    """The host's `throttle_cleared_at` as it was then. Any other value there voids the rung."""

@@ -70,6 +70,10 @@ class Peaks:
     tmp_mb: int | None = None
     daemon_mb: int | None = None
 
+    @property
+    def saw_folders(self) -> bool:
+        return (self.work_mb, self.tmp_mb, self.daemon_mb) != (None, None, None)
+
 
 @dataclass(frozen=True, slots=True)
 class Exit:

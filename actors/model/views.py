@@ -1,11 +1,12 @@
 """What actors publish. Each entry has one writer, and reading it never queues behind an actor."""
 
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Literal
 
-from actors.model.frames import ImageState, Usage
-from actors.model.runner import RunnerState
+from actors.model.frames import ImageState, Observed, Usage
+from actors.model.runner import Allocation, Limits, RunnerState
 
 Health = Literal["unknown", "healthy", "unhealthy", "gone", "incompatible"]
 Hold = Literal["cpu", "memory"]
@@ -31,6 +32,26 @@ class Refusal:
 
 
 @dataclass(frozen=True, slots=True)
+class PairSample:
+    """What the two containers of a Docker-in-Docker runner used at one moment."""
+
+    at: float
+    pool_id: str
+    runner_id: str
+    allocation: Allocation
+    used: tuple[Limits, Limits]
+
+
+@dataclass(slots=True)
+class Findings:
+    """What a host has seen lately that advice is drawn from. Its actor alone writes it."""
+
+    disk_waits_since: float | None = None
+    jobs: dict[str, deque[float]] = field(default_factory=dict)  # When the last ended, by pool.
+    pairs: deque[PairSample] = field(default_factory=deque)
+
+
+@dataclass(frozen=True, slots=True)
 class HostStatus:
     silent_since: float  # When it was last heard, or else when we began to listen.
     health: Health = "unknown"  # Unknown until it has been heard, or waited for, since our start.
@@ -41,6 +62,8 @@ class HostStatus:
     throttle_reason: str = ""
     strays: int = 0  # Runners that the agent has and no pool does.
     images: tuple[ImageState, ...] = ()
+    runners: tuple[Observed, ...] = ()  # As its agent last reported them.
+    findings: Findings = field(default_factory=Findings)
 
 
 @dataclass(slots=True)

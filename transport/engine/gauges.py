@@ -33,6 +33,7 @@ def usage_in(stats: Json) -> ContainerUsage | None:
         cpu_seconds=cpu.get("cpu_usage", {}).get("total_usage", 0) / 1e9,
         throttled_periods=cpu.get("throttling_data", {}).get("throttled_periods", 0),
         memory_mb=max(memory["usage"] - reclaimable, 0) // MB,
+        memory_limit_mb=memory.get("limit", 0) // MB,
     )
 
 

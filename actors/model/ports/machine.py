@@ -19,6 +19,7 @@ class ContainerUsage:
     cpu_seconds: float  # Since it started.
     throttled_periods: int  # Since it started.
     memory_mb: int  # Without the cache that the kernel can take back.
+    memory_limit_mb: int = 0  # As it stands, with any loan. 0 is unknown.
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,14 @@
 """Which of a sample's figures to believe, and which changes are worth passing on."""
 
 import math
+from typing import Any
 
 from actors.model.frames import Usage
 from actors.model.host import Machine
+from actors.sizing.pressure import reading_of
 
 STEP_MB = 64
+NEWS_PART = 0.1  # Of the machine's memory. A job that waits for that much should hear of it.
 NEARLY = 1.02  # A kernel's figures for one machine differ a little with where they are read.
 
 
@@ -19,17 +22,23 @@ def believable(usage: Usage | None, machine: Machine) -> Usage | None:
         (usage.load, 1e6 if machine.cpus else -1),
         (usage.memory_available_mb, machine.memory_mb * NEARLY or -1),
         (usage.disk_free_mb, machine.disk_total_mb * NEARLY or math.inf),
+        (usage.lent_cpu_percent, 100),
+        (usage.lent_load, 1e6),
     )
     sound = [value is None or 0 <= value <= most for value, most in figures]
     if all(sound):
         return usage
-    return Usage(
-        usage.cpu_percent if sound[0] else None,
-        usage.iowait_percent if sound[1] else None,
-        usage.load if sound[2] else None,
-        usage.memory_available_mb if sound[3] else None,
-        usage.disk_free_mb if sound[4] else None,
-    )
+    kept: list[Any] = [value if ok else None for (value, _), ok in zip(figures, sound, strict=True)]
+    return Usage(*kept)
+
+
+def is_news(old: Usage | None, new: Usage | None, machine: Machine, reserve_mb: int) -> bool:
+    """Whether an agent should send a sample now, and not wait for its heartbeat."""
+    old, new = believable(old, machine), believable(new, machine)
+    if reading_of(old, machine.cpus, reserve_mb) != reading_of(new, machine.cpus, reserve_mb):
+        return True
+    then, since = (it.memory_available_mb or 0 if it else 0 for it in (old, new))
+    return abs(since - then) > machine.memory_mb * NEWS_PART
 
 
 def moved(old: Usage | None, new: Usage | None) -> bool:
