@@ -3,7 +3,7 @@ PYTHON ?= $(shell command -v python3.11 || command -v python3)
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint bench chaos
+.PHONY: demo test lint bench chaos reference
 
 demo: .venv/installed
 	@$(BIN)/zoomies demo $(ARGS)
@@ -21,6 +21,9 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.bench $(ARGS)
+
+reference: .venv/installed-dev
+	$(BIN)/python -m tests.reference
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
