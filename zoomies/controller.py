@@ -43,6 +43,7 @@ class Controller:
     token: str  # The admin's.
     fleet: Fleet
     store: SqlStore
+    first_link: str | None  # Creates the first account, if there was none at the start.
 
 
 @asynccontextmanager
@@ -74,15 +75,16 @@ async def open_controller(
         link_server = LinkServer()
         link = SwitchedLink(link_server)
         fleet = await enter(open_fleet(World(store, link, github, store.epoch), environment, _log))
-        await fleet.edit(lambda draft: tokens.enrol(draft, "admin", token))
+        await fleet.edit(lambda draft: tokens.enrol(draft, token))
         if starting.agent.embedded:
             await enter(embed_agent(fleet, link, state_dir))
         chores = await enter(trio.open_nursery())
         stack.callback(chores.cancel_scope.cancel)
         chores.start_soon(_prune, fleet, store)
-        await enter(serving(Front(fleet, link_server, store.listings), listener))
+        front = Front(fleet, link_server, store.listings)
+        await enter(serving(front, listener))
         stack.callback(link_server.close)
-        yield Controller(url, token, fleet, store)
+        yield Controller(url, token, fleet, store, front.reception.first_link(url))
 
 
 async def run(
@@ -99,6 +101,8 @@ async def run(
             gc.collect()
             gc.freeze()  # Or each full collection walks all the libraries while webhooks wait.
             log.info("the controller is ready", url=it.url, token_in=str(state_dir / ADMIN_TOKEN))
+            if it.first_link:  # For whoever started it, and so not in the log.
+                print(f"Create the first account at {it.first_link}", flush=True)
             ready.set()
             await stop.wait()
 

@@ -25,16 +25,29 @@ def create(draft: Draft, fields: Mapping[str, Any]) -> Pool:
     return pool
 
 
-def edit(draft: Draft, name: str, patch: Mapping[str, Any], confirm: bool = False) -> Pool:
+def edit(
+    draft: Draft,
+    name: str,
+    patch: Mapping[str, Any],
+    confirm: bool = False,
+    version: int | None = None,
+) -> Pool:
+    """With `version`, only a pool that nobody has edited since that one is changed."""
     before = draft.snapshot
     old = before.pool(name)
     if old.deleting:
         raise Conflict("pool.draining", f"pool {old.name} is being deleted")
+    if version not in (None, old.version):
+        raise Conflict(
+            "pool.changed",
+            f"someone has changed pool {old.name} since you read it, and it is now at version "
+            f"{old.version}; look at it again, then repeat your change",
+        )
     current = old.model_dump(include=set(PoolSpec.model_fields))
     spec = validate(PoolSpec, patched(PoolSpec, current, patch))
     if not spec.installation:
         spec = spec.model_copy(update={"installation": old.installation})
-    pool = _checked(before, old.model_copy(update=dict(spec)))
+    pool = _checked(before, old.model_copy(update=dict(spec, version=old.version + 1)))
     changes = differences(PoolSpec, old, pool)
     if not changes:
         return old

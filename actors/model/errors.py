@@ -31,3 +31,10 @@ class Denied(Refused):
 
     def __init__(self, message: str) -> None:
         super().__init__("unauthorized", message)
+
+
+class Forbidden(Refused):
+    """The caller is known, and may not do this."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__("forbidden", message)

@@ -6,7 +6,7 @@ from typing import Literal
 ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 PAIRS = [a + b for a in ALPHABET for b in ALPHABET]
 
-Prefix = Literal["host", "pool", "run", "ins", "join", "tok", "pin", "route"]
+Prefix = Literal["host", "pool", "run", "ins", "join", "tok", "pin", "route", "user"]
 
 
 def new_id(prefix: Prefix, random: Random) -> str:

@@ -250,6 +250,8 @@ class PoolSpec(Spec):
 
 class Pool(PoolSpec):
     id: str
+    version: int = 1
+    """Rises with each edit."""
     size_class: SizeClass | None = None
     """Set on a pool that the controller keeps for that class."""
     deleting: Literal["drain", "force", "done"] | None = None

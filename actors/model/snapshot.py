@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
+from actors.model.accounts import Session, User
 from actors.model.errors import NotFound
 from actors.model.event import Event
 from actors.model.host import Host
@@ -22,6 +23,8 @@ SHELVES: dict[type[Spec], str] = {
     SizePin: "size_pins",
     ApiToken: "api_tokens",
     JoinToken: "join_tokens",
+    User: "users",
+    Session: "sessions",
 }
 
 
@@ -72,6 +75,8 @@ class Snapshot:
     size_pins: Mapping[str, SizePin] = field(default_factory=dict)
     api_tokens: Mapping[str, ApiToken] = field(default_factory=dict)
     join_tokens: Mapping[str, JoinToken] = field(default_factory=dict)
+    users: Mapping[str, User] = field(default_factory=dict)
+    sessions: Mapping[str, Session] = field(default_factory=dict)
 
     def after(self, change: Change) -> "Snapshot":
         """Raises `Invalid` if the settings would not hold together."""
@@ -108,6 +113,10 @@ class Snapshot:
     @cached_property
     def hosts_by_token(self) -> dict[str, Host]:
         return {host.token_hash: host for host in self.hosts.values() if host.token_hash}
+
+    @cached_property
+    def api_tokens_by_hash(self) -> dict[str, ApiToken]:
+        return {token.token_hash: token for token in self.api_tokens.values()}
 
     def pool(self, name_or_id: str) -> Pool:
         return find("pool", self.visible_pools, name_or_id)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from actors.model.accounts import Handle, Role
 from actors.model.schema import Count, Labels, Spec
 from actors.model.settings import Interval
 
@@ -18,11 +19,21 @@ def digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
+class ApiTokenSpec(Spec):
+    name: Handle
+    role: Role = "viewer"
+    ttl: Interval | None = None
+    """How long it works. Null is until it is deleted."""
+
+
 class ApiToken(Spec):
     id: str
     name: str
+    role: Role = "viewer"
     token_hash: str
     created_at: float
+    created_by: str = "controller"
+    expires_at: float | None = None
 
 
 class JoinTokenSpec(Spec):

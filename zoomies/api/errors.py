@@ -2,10 +2,10 @@
 
 from pydantic import BaseModel
 
-from actors.model.errors import Conflict, Denied, Invalid, NotFound, Refused
+from actors.model.errors import Conflict, Denied, Forbidden, Invalid, NotFound, Refused
 from actors.runtime import Unanswered
 
-STATUSES = {Invalid: 422, NotFound: 404, Conflict: 409, Denied: 401}
+STATUSES = {Invalid: 422, NotFound: 404, Conflict: 409, Denied: 401, Forbidden: 403}
 
 
 class Turned(Refused):

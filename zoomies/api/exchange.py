@@ -5,7 +5,7 @@ from typing import Any
 
 import pydantic_core
 import trio
-from starlette.types import Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from actors.model.errors import Invalid
 from zoomies.api.errors import Turned
@@ -87,8 +87,23 @@ class Exchange:
             gate.free_bytes += size
         raise Turned(408, "incomplete", f"the body did not all arrive within {UPLOAD_TIME:g} s")
 
-    async def answer(self, status: int, body: bytes = b"", kind: bytes = JSON) -> None:
-        headers = [] if status == 204 else [(b"content-length", b"%d" % len(body))]
+    async def hand_to(self, app: ASGIApp, body: bytes, **state: object) -> None:
+        """Lets `app` answer, once the body has been read."""
+        unsent: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def receive() -> Message:
+            return unsent.pop() if unsent else await self.receive()
+
+        path = self.scope["raw_path"].decode("latin-1")  # So that a name may hold an escaped slash.
+        await app({**self.scope, "state": state, "path": path}, receive, self.send)
+
+    async def redirect(self, location: str) -> None:
+        await self.answer(303, b"", JSON, (b"location", location.encode()))
+
+    async def answer(
+        self, status: int, body: bytes = b"", kind: bytes = JSON, *more: tuple[bytes, bytes]
+    ) -> None:
+        headers = [] if status == 204 else [(b"content-length", b"%d" % len(body)), *more]
         if body:
             headers += [(b"content-type", kind), *_HINTS.get(status, ())]
         await self.send({"type": "http.response.start", "status": status, "headers": headers})

@@ -1,38 +1,49 @@
 """The first stop of every request.
 
 Webhooks, agents and health checks are answered here, with no framework in their way. Every other
-path needs an API token, whether or not it exists, and then goes to the REST API.
+path needs a token or a session, whether or not it exists, but for the few pages that lead to one.
 """
 
 from collections.abc import Awaitable, Callable
+from importlib import import_module
+from urllib.parse import quote
 
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from actors.fleet import Fleet
 from actors.model.errors import Denied, Refused
-from actors.model.tokens import digest
 from actors.runtime import Unanswered
 from transport.link.protocol import JOIN_PATH, REPORT_PATH
 from transport.link.server import LinkServer
+from zoomies.api import browser
 from zoomies.api.agents import AgentDoor
 from zoomies.api.app import rest_api
-from zoomies.api.caller import Caller
 from zoomies.api.errors import reply_to
 from zoomies.api.exchange import Exchange, Gate
+from zoomies.api.reception import WELCOME_PATH, Reception
 from zoomies.api.webhook import WebhookDoor
 from zoomies.store.listings import Listings
 
 LARGEST_BODY = 4 << 20  # A fleet file with thousands of hosts fits.
+SIGN_IN = "/sign-in"
+OPEN_PAGES = (SIGN_IN, WELCOME_PATH)
+STATIC = "/static/"
+NO_TOKEN = (
+    "the API token is missing, wrong or expired: send `Authorization: Bearer TOKEN`, or set "
+    "ZOOMIES_TOKEN, with one from `zoomies tokens create` or with what is in admin-token in the "
+    "controller's state folder"
+)
 
 
 class Front:
     def __init__(self, fleet: Fleet, link: LinkServer, listings: Listings) -> None:
         agents = AgentDoor(fleet, link)
         self._fleet = fleet
-        self._listings = listings
+        self.reception = Reception(fleet, listings)
         self._webhooks = WebhookDoor(fleet)
         self._api = rest_api()
         self._gate = Gate(LARGEST_BODY, places=2048, free_bytes=8 * LARGEST_BODY)
+        self._strangers = Gate(16 << 10, places=512, free_bytes=4 << 20)
         self._doors: dict[str, Callable[[Exchange], Awaitable[None]]] = {
             REPORT_PATH: agents.report,
             JOIN_PATH: agents.join,
@@ -46,30 +57,57 @@ class Front:
         exchange, path = Exchange(scope, receive, send), scope["path"]
         hooked = path == self._fleet.snapshot.settings.github.webhook_path
         try:
-            await self._doors.get(path, self._webhooks if hooked else self._rest)(exchange)
+            await self._doors.get(path, self._webhooks if hooked else self._guarded)(exchange)
         except (Refused, Unanswered) as failure:
             await exchange.answer(*reply_to(failure))
         return None
 
+    async def _guarded(self, exchange: Exchange) -> None:
+        exchange.send = browser.secured(exchange.send)
+        if exchange.scope["path"].split("/")[1:2] in (["api"], ["metrics"], ["mcp"]):
+            await self._rest(exchange)
+        else:
+            await self._page(exchange)
+
     async def _rest(self, exchange: Exchange) -> None:
-        hashed, tokens = digest(exchange.bearer), self._fleet.snapshot.api_tokens.values()
-        if not (token := next((it for it in tokens if it.token_hash == hashed), None)):
-            raise Denied(
-                "the API token is missing or wrong: send `Authorization: Bearer TOKEN`, or set "
-                "ZOOMIES_TOKEN, with what is in admin-token in the controller's state folder"
-            )
+        """A page's script may call it too, with its session in place of a token."""
+        visit = None if exchange.bearer else browser.visit_of(exchange, self.reception)
+        caller = visit.caller if visit else self.reception.by_token(exchange.bearer)
+        if not caller:
+            raise Denied(NO_TOKEN)
+        if visit and exchange.scope["method"] not in browser.READS:
+            browser.refuse_other_sites(exchange)
+            browser.require_csrf(exchange, visit, b"")
         with self._gate:
-            unsent: list[Message] = [
-                {"type": "http.request", "body": await exchange.read(self._gate)}
-            ]
+            await exchange.hand_to(self._api, await exchange.read(self._gate), caller=caller)
 
-            async def receive() -> Message:
-                return unsent.pop() if unsent else await exchange.receive()
+    async def _page(self, exchange: Exchange) -> None:
+        visit, scope = browser.visit_of(exchange, self.reception), exchange.scope
+        path = scope["path"]
+        for_anyone = path in OPEN_PAGES or path.startswith(STATIC)
+        if not (visit.caller or for_anyone):
+            return await exchange.redirect(_sign_in_for(scope))
+        gate = self._gate if visit.caller else self._strangers
+        with gate:
+            body = await exchange.read(gate)
+            if scope["method"] not in browser.READS:
+                browser.refuse_other_sites(exchange)
+                if not for_anyone:
+                    browser.require_csrf(exchange, visit, body)
+            return await exchange.hand_to(_pages(), body, caller=visit.caller, visit=visit)
 
-            scope = dict(exchange.scope)
-            scope["state"] = {"caller": Caller(self._fleet, self._listings, token.name)}
-            scope["path"] = scope["raw_path"].decode()  # So that a name may hold an escaped slash.
-            await self._api(scope, receive, exchange.send)
+
+def _pages() -> ASGIApp:
+    """A controller that nobody looks at does not pay for its pages."""
+    app: ASGIApp = import_module("zoomies.web.app").web_app()
+    return app
+
+
+def _sign_in_for(scope: Scope) -> str:
+    wanted = b"?".join(filter(None, (scope["raw_path"], scope["query_string"])))
+    if scope["method"] != "GET" or wanted == b"/":
+        return SIGN_IN
+    return f"{SIGN_IN}?next={quote(wanted, safe='')}"
 
 
 async def _well(exchange: Exchange) -> None:

@@ -130,6 +130,6 @@ def test_a_setting_is_stored_under_the_environment_and_can_be_unset():
 def test_an_api_token_replaces_the_one_of_its_name():
     draft = fleet()
     for secret in ("first", "second", "second"):
-        tokens.enrol(draft, "admin", secret)
+        tokens.enrol(draft, secret)
     assert [it.token_hash for it in draft.snapshot.api_tokens.values()] == [digest("second")]
     assert len(audited(draft)) == 2

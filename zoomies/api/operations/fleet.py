@@ -12,7 +12,7 @@ from actors.model.schema import suggest
 from actors.model.settings import Settings
 from actors.problems import find_problems
 from actors.runtime import now
-from zoomies.api.caller import Caller
+from zoomies.api.caller import Caller, needs
 from zoomies.api.operations import hosts
 from zoomies.api.views.common import Page
 from zoomies.api.views.fleet import (
@@ -25,6 +25,7 @@ from zoomies.api.views.fleet import (
 from zoomies.environment import variable_of
 
 
+@needs("viewer")
 def settings(caller: Caller, keys: Iterable[str] = stored.KEYS) -> list[SettingView]:
     snapshot = caller.snapshot
     values, defaults = (it.model_dump(mode="json") for it in (snapshot.settings, Settings()))
@@ -47,6 +48,7 @@ def settings(caller: Caller, keys: Iterable[str] = stored.KEYS) -> list[SettingV
     ]
 
 
+@needs("viewer")
 def setting(caller: Caller, key: str) -> SettingView:
     if key not in stored.KEYS:
         hint = suggest(key, stored.KEYS) or "; see `zoomies config list`"
@@ -54,15 +56,18 @@ def setting(caller: Caller, key: str) -> SettingView:
     return settings(caller, [key])[0]
 
 
+@needs("admin")
 async def change_settings(caller: Caller, values: Mapping[str, object]) -> list[SettingView]:
     await caller.edit(lambda draft: stored.change(draft, values))
     return settings(caller, values)
 
 
+@needs("viewer")
 def problems(caller: Caller) -> list[ProblemView]:
     return problem_views(find_problems(caller.snapshot, caller.board, now()))
 
 
+@needs("viewer")
 async def audit(
     caller: Caller, kind: str | None, subject: str | None, limit: int, offset: int
 ) -> Page[EventView]:
@@ -76,6 +81,7 @@ async def audit(
     return Page[EventView](items=items, total=total, limit=limit, offset=offset)
 
 
+@needs("viewer")
 def status(caller: Caller) -> StatusView:
     board, everyone = caller.board, hosts.listing(caller)
     serving = [it for it in everyone if it.healthy and not it.cordoned]

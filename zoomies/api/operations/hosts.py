@@ -10,7 +10,7 @@ from actors.model.errors import Conflict, NotFound
 from actors.runtime import now
 from actors.sizing.recommendation import largest_ask, recommend
 from actors.sizing.shape import score_of, shape_of
-from zoomies.api.caller import Caller
+from zoomies.api.caller import Caller, needs
 from zoomies.api.views.hosts import (
     UNHEARD,
     HostView,
@@ -23,15 +23,18 @@ from zoomies.api.views.hosts import (
 )
 
 
+@needs("viewer")
 def listing(caller: Caller) -> list[HostView]:
     found = sorted(caller.snapshot.hosts.values(), key=lambda it: it.name)
     return [host_view(it, caller.board) for it in found]
 
 
+@needs("viewer")
 def get(caller: Caller, name: str) -> HostView:
     return host_view(caller.snapshot.host(name), caller.board)
 
 
+@needs("operator")
 async def edit(
     caller: Caller,
     name: str,
@@ -46,10 +49,12 @@ async def edit(
     return get(caller, (await caller.edit(make)).id)  # Auto-adjust may have moved it since.
 
 
+@needs("operator")
 async def cordon(caller: Caller, name: str, cordoned: bool) -> HostView:
     return await edit(caller, name, {"cordoned": cordoned})
 
 
+@needs("operator")
 async def drain(caller: Caller, name: str, patience: float | None) -> HostView:
     host = await cordon(caller, name, True)
     await caller.edit(lambda draft: draft.audit("host.drain", host.name, patience=patience))
@@ -57,10 +62,12 @@ async def drain(caller: Caller, name: str, patience: float | None) -> HostView:
     return host
 
 
+@needs("admin")
 async def delete(caller: Caller, name: str, force: bool) -> None:
     await caller.edit(lambda draft: hosts.delete(draft, name, force))
 
 
+@needs("viewer")
 def recommendation(caller: Caller, name: str) -> RecommendationView:
     snapshot = caller.snapshot
     host, ask = snapshot.host(name), largest_ask(snapshot.pools.values(), snapshot.settings)
@@ -74,6 +81,7 @@ def recommendation(caller: Caller, name: str) -> RecommendationView:
     )
 
 
+@needs("operator")
 def priority(caller: Caller, name: str) -> PriorityView:
     """From the agent's latest measurements, which placement follows as soon as they arrive."""
     host = caller.snapshot.host(name)
@@ -86,17 +94,20 @@ def priority(caller: Caller, name: str) -> PriorityView:
     )
 
 
+@needs("admin")
 def join_tokens(caller: Caller) -> list[JoinTokenView]:
     found = sorted(caller.snapshot.join_tokens.values(), key=lambda it: -it.expires_at)
     return [join_token_view(it, now()) for it in found]
 
 
+@needs("admin")
 def join_token(caller: Caller, id: str) -> JoinTokenView:
     if not (token := caller.snapshot.join_tokens.get(id)):
         raise NotFound(f"there is no join token {id!r}; see `zoomies hosts join-token list`")
     return join_token_view(token, now())
 
 
+@needs("admin")
 async def create_join_token(caller: Caller, fields: Mapping[str, Any], url: str) -> NewJoinToken:
     """`url` is the controller's, as the caller reached it."""
     token, secret = await caller.edit(lambda draft: hosts.create_join_token(draft, fields))
@@ -105,5 +116,6 @@ async def create_join_token(caller: Caller, fields: Mapping[str, Any], url: str)
     return NewJoinToken.model_construct(**shown, token=secret, command=command)
 
 
+@needs("admin")
 async def delete_join_token(caller: Caller, id: str) -> None:
     await caller.edit(lambda draft: hosts.delete_join_token(draft, id))

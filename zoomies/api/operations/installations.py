@@ -8,29 +8,34 @@ import trio
 from actors.config import installations
 from actors.model.installation import Installation
 from transport.github.credentials import check_private_key
-from zoomies.api.caller import Caller
+from zoomies.api.caller import Caller, needs
 from zoomies.api.views.installations import InstallationView, installation_view
 
 
+@needs("viewer")
 def listing(caller: Caller) -> list[InstallationView]:
     found = sorted(caller.snapshot.installations.values(), key=lambda it: it.name)
     return [_view(caller, it) for it in found]
 
 
+@needs("viewer")
 def get(caller: Caller, name: str) -> InstallationView:
     return _view(caller, caller.snapshot.installation(name))
 
 
+@needs("admin")
 async def add(caller: Caller, fields: Mapping[str, Any]) -> InstallationView:
     await _check_key(fields)
     return _view(caller, await caller.edit(lambda draft: installations.add(draft, fields)))
 
 
+@needs("admin")
 async def edit(caller: Caller, name: str, patch: Mapping[str, Any]) -> InstallationView:
     await _check_key(patch)
     return _view(caller, await caller.edit(lambda draft: installations.edit(draft, name, patch)))
 
 
+@needs("admin")
 async def delete(caller: Caller, name: str) -> None:
     await caller.edit(lambda draft: installations.delete(draft, name))
 

@@ -11,7 +11,7 @@ from actors.model.snapshot import Snapshot
 from actors.problems import pool_warnings
 from actors.runtime import now
 from actors.sizing.survey import Survey
-from zoomies.api.caller import Caller
+from zoomies.api.caller import Caller, needs
 from zoomies.api.views.fleet import problem_views
 from zoomies.api.views.hosts import UNHEARD
 from zoomies.api.views.pools import (
@@ -25,6 +25,7 @@ from zoomies.api.views.pools import (
 )
 
 
+@needs("viewer")
 def listing(caller: Caller) -> list[PoolView]:
     snapshot = caller.snapshot
     found = sorted(snapshot.visible_pools.values(), key=lambda it: it.name)
@@ -32,6 +33,7 @@ def listing(caller: Caller) -> list[PoolView]:
     return [pool_view(it, snapshot, caller.board, survey) for it in found]
 
 
+@needs("viewer")
 def get(caller: Caller, name: str) -> PoolDetail:
     return _detail(caller, caller.snapshot.pool(name), caller.snapshot)
 
@@ -40,16 +42,21 @@ def defaults() -> PoolSpec:
     return PoolSpec.model_construct(name="")
 
 
+@needs("operator")
 async def create(caller: Caller, fields: Mapping[str, Any]) -> PoolDetail:
     pool = await caller.edit(lambda draft: pools.create(draft, fields))
     return _detail(caller, pool, caller.snapshot)
 
 
-async def edit(caller: Caller, name: str, patch: Mapping[str, Any], confirm: bool) -> PoolDetail:
-    pool = await caller.edit(lambda draft: pools.edit(draft, name, patch, confirm))
+@needs("operator")
+async def edit(
+    caller: Caller, name: str, patch: Mapping[str, Any], confirm: bool, version: int | None = None
+) -> PoolDetail:
+    pool = await caller.edit(lambda draft: pools.edit(draft, name, patch, confirm, version))
     return _detail(caller, pool, caller.snapshot)
 
 
+@needs("operator")
 def rehearse(
     caller: Caller, name: str | None, fields: Mapping[str, Any], confirm: bool
 ) -> PoolDetail:
@@ -60,11 +67,13 @@ def rehearse(
     return _detail(caller, pool, draft.snapshot)
 
 
+@needs("operator")
 async def switch(caller: Caller, name: str, enabled: bool) -> PoolDetail:
     pool = await caller.edit(lambda draft: pools.switch(draft, name, enabled))
     return _detail(caller, pool, caller.snapshot)
 
 
+@needs("operator")
 async def delete(caller: Caller, name: str, force: bool) -> None:
     """The deletion stands even when this raises that the pool is still draining."""
     if left := await caller.edit(lambda draft: pools.delete(draft, name, force)):
@@ -80,12 +89,14 @@ def _detail(caller: Caller, pool: Pool, snapshot: Snapshot) -> PoolDetail:
     return pool_detail(pool, snapshot, caller.board, problem_views(pool_warnings(snapshot, pool)))
 
 
+@needs("operator")
 async def prewarm(caller: Caller, name: str) -> PrewarmView:
     pool = _with_image(caller.snapshot, name)
     await caller.edit(lambda draft: draft.audit("pool.prewarm", pool.name))
     return _progress(caller, pool, *caller.fleet.prewarm(pool))
 
 
+@needs("viewer")
 def prewarm_progress(caller: Caller, name: str, round: int) -> PrewarmView:
     snapshot = caller.snapshot
     pool = _with_image(snapshot, name)
@@ -120,6 +131,7 @@ def _progress(caller: Caller, pool: Pool, round: int, hosts: Iterable[Host]) -> 
     return PrewarmView(round=round, image=image, done=done, hosts=pulls)
 
 
+@needs("viewer")
 def automatic(caller: Caller) -> list[AutoPoolView]:
     return [
         AutoPoolView(
@@ -137,14 +149,17 @@ def automatic(caller: Caller) -> list[AutoPoolView]:
     ]
 
 
+@needs("viewer")
 def pins(caller: Caller) -> list[SizePin]:
     found = caller.snapshot.size_pins.values()
     return sorted(found, key=lambda it: (it.repository, it.workflow, it.job))
 
 
+@needs("operator")
 async def pin(caller: Caller, fields: Mapping[str, Any]) -> SizePin:
     return await caller.edit(lambda draft: pools.pin(draft, fields))
 
 
+@needs("operator")
 async def unpin(caller: Caller, id: str) -> None:
     await caller.edit(lambda draft: pools.unpin(draft, id))

@@ -6,7 +6,7 @@ from actors.model.errors import NotFound
 from actors.model.job import JobStatus
 from actors.model.runner import LIVE, Runner, RunnerState
 from actors.runtime import now
-from zoomies.api.caller import Caller
+from zoomies.api.caller import Caller, needs
 from zoomies.api.views.common import Page, name_in
 from zoomies.api.views.work import (
     JobStatsView,
@@ -21,6 +21,7 @@ from zoomies.store.listings import Grouping
 States = Literal["live", "all", RunnerState]
 
 
+@needs("viewer")
 async def runners(
     caller: Caller, state: States, pool: str | None, host: str | None, limit: int, offset: int
 ) -> Page[RunnerView]:
@@ -35,21 +36,25 @@ async def runners(
     return Page[RunnerView](items=items, total=total, limit=limit, offset=offset)
 
 
+@needs("viewer")
 async def runner(caller: Caller, name: str) -> RunnerView:
     return runner_view(await _runner(caller, name), caller.snapshot)
 
 
+@needs("operator")
 async def drain(caller: Caller, name: str, confirm: bool, patience: float | None) -> RunnerView:
     found = await _runner(caller, name)
     drained = await caller.fleet.drain_runner(found, caller.name, confirm, patience)
     return runner_view(drained, caller.snapshot)
 
 
+@needs("operator")
 async def remove(caller: Caller, name: str, force: bool) -> RunnerView:
     removed = await caller.fleet.remove_runner(await _runner(caller, name), caller.name, force)
     return runner_view(removed, caller.snapshot)
 
 
+@needs("viewer")
 async def log(caller: Caller, name: str) -> RunnerLog:
     return RunnerLog(log=await caller.fleet.runner_log(await _runner(caller, name)))
 
@@ -60,6 +65,7 @@ async def _runner(caller: Caller, name: str) -> Runner:
     return found
 
 
+@needs("viewer")
 async def jobs(
     caller: Caller,
     status: JobStatus | None,
@@ -79,12 +85,14 @@ async def jobs(
     return Page[JobView](items=items, total=total, limit=limit, offset=offset)
 
 
+@needs("viewer")
 async def job(caller: Caller, id: int) -> JobView:
     if not (found := await caller.listings.job(id)):
         raise NotFound(f"there is no job {id}; see `zoomies jobs list`")
     return job_view(found, caller.snapshot, caller.board, now())
 
 
+@needs("viewer")
 async def job_stats(caller: Caller, group_by: Grouping, window: float | None) -> list[JobStatsView]:
     """Of the jobs that completed in the last `window` seconds, or else of all that are kept."""
     groups = await caller.listings.job_stats(group_by, now() - window if window else 0.0)

@@ -40,9 +40,14 @@ async def get_pool(caller: Asker, id: Name) -> PoolDetail:
 
 
 @router.patch("/pools/{id}", openapi_extra=takes(PoolSpec, patch=True))
-async def edit_pool(caller: Asker, id: Name, patch: Fields, confirm: bool = False) -> PoolDetail:
-    """An edit that leaves the pool no host that could run it needs `confirm`."""
-    return await pools.edit(caller, id, patch, confirm)
+async def edit_pool(
+    caller: Asker, id: Name, patch: Fields, confirm: bool = False, version: int | None = None
+) -> PoolDetail:
+    """An edit that leaves the pool no host that could run it needs `confirm`.
+
+    With `version`, it answers 409 `pool.changed` if the pool has been edited since.
+    """
+    return await pools.edit(caller, id, patch, confirm, version)
 
 
 @router.delete("/pools/{id}", status_code=204)

@@ -24,6 +24,8 @@ class PoolView(PoolSpec):
     """The values in `env` are blank."""
 
     id: str
+    version: int
+    """Give it back with an edit, which is then refused if another came first."""
     installation_target: str | None
     size_class: SizeClass | None
     deleting: bool
@@ -48,6 +50,7 @@ def pool_view(pool: Pool, snapshot: Snapshot, board: Board, survey: Survey) -> P
     return PoolView.model_construct(
         **fields,
         id=pool.id,
+        version=pool.version,
         installation_target=name_in(snapshot.installations, pool.installation),
         size_class=pool.size_class,
         deleting=bool(pool.deleting),
