@@ -198,6 +198,12 @@ def measured(draft: Draft, host_id: str, machine: Machine) -> None:
 
 def delete(draft: Draft, name: str, force: bool = False) -> None:
     host = draft.snapshot.host(name)
+    if host.embedded and draft.snapshot.settings.agent.embedded and not force:
+        raise Conflict(
+            "host.embedded",
+            f"{host.name} is the controller's own machine, and would join again; cordon it, "
+            "or restart the controller with --no-agent and then delete it",
+        )
     committed = draft.board.committed.get(host.id)
     if committed and committed.runners and not force:
         raise Conflict(

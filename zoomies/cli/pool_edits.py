@@ -1,8 +1,6 @@
 """`zoomies pools create` and `zoomies pools edit`."""
 
-from typing import Annotated, Any
-
-import typer
+from typing import Any
 
 from actors.model.errors import Invalid
 from actors.model.pool import PoolSpec, Resources
@@ -15,6 +13,7 @@ SHORT = {f"resources.{it}": [it.replace("_", "-")] for it in Resources.model_fie
     "min_runners": ["min", "min-runners"],
     "max_runners": ["max", "max-runners"],
     "size_from_profile": ["size-from-host", "size-from-profile"],
+    "resources.daemon_share_percent": ["daemon-share"],
     "resources.daemon_cpu_share_percent": ["daemon-cpu-share"],
     "resources.daemon_memory_share_percent": ["daemon-memory-share"],
     "cache.enabled": ["cache"],
@@ -29,22 +28,17 @@ SHORT = {f"resources.{it}": [it.replace("_", "-")] for it in Resources.model_fie
     "tmpfs.daemon.size_mb": ["tmpfs-docker-mb"],
 }
 FLAGS = Flags(PoolSpec, SHORT)
-DaemonShare = Annotated[
-    str | None,
-    typer.Option(metavar="N", help="Sets both of the sidecar's shares."),
-]
 
 
 @FLAGS
 def create(
     *,
-    daemon_share: DaemonShare = None,
     dry_run: DryRun = False,
     as_json: AsJson = False,
     **typed: Any,
 ) -> None:
     """Create a pool. Only --name is needed."""
-    fields = _fields(typed, daemon_share)
+    fields = FLAGS.fields(typed)
     with connect() as api:
         pool = api.post("/pools/validate" if dry_run else "/pools", fields)
     _report(pool, "Would create" if dry_run else "Created", as_json)
@@ -54,14 +48,13 @@ def create(
 def edit(
     pool: PoolName,
     *,
-    daemon_share: DaemonShare = None,
     confirm: Confirm = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
     **typed: Any,
 ) -> None:
     """Change a pool. A value of '' gives a field its default, and a list or table is replaced."""
-    if not (patch := _fields(typed, daemon_share)):
+    if not (patch := FLAGS.fields(typed)):
         raise Invalid("nothing to change: see `zoomies pools edit --help` for the flags")
     path = at("pools", pool)
     with connect() as api:
@@ -70,14 +63,6 @@ def edit(
         else:
             edited = api.patch(path, patch, confirm=confirm)
     _report(edited, "Would change" if dry_run else "Changed", as_json)
-
-
-def _fields(typed: dict[str, Any], daemon_share: str | None) -> dict[str, Any]:
-    fields = FLAGS.fields(typed)
-    for figure in ("cpu", "memory") if daemon_share is not None else ():
-        key = f"daemon_{figure}_share_percent"
-        fields.setdefault("resources", {}).setdefault(key, daemon_share or None)
-    return fields
 
 
 def _report(pool: dict[str, Any], verb: str, as_json: bool) -> None:

@@ -92,6 +92,8 @@ def test_the_controllers_machine_is_enrolled_once_and_nobody_can_join_as_it():
     assert hosts.embed(draft, "renamed", MACHINE) == first
     with pytest.raises(Conflict):
         join(draft)
+    with pytest.raises(Conflict, match="would join again"):
+        hosts.delete(draft, "box")
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ async def test_pool_flags_fill_the_model_and_an_edit_keeps_the_rest(daemon):
     assert (pool["labels"], pool["min_runners"], pool["max_runners"]) == (["a", "b"], 1, 7)
     assert pool["host_selector"] == {"gpu": "true"}
     assert pool["size_from_profile"] and pool["no_default_labels"]
-    assert [pool["resources"][f"daemon_{it}_share_percent"] for it in ("cpu", "memory")] == [70, 40]
+    assert [pool["resources"][f"daemon_{it}share_percent"] for it in ("", "memory_")] == [70, 40]
     assert (pool["provision_timeout"], pool["drain_timeout"]) == (None, "0s")
     assert not pool["tmpfs"]["work"]["enabled"]
 
