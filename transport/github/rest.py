@@ -60,8 +60,8 @@ _ORG = _Scope(
 )
 _REPO = _Scope("/repos/{owner}/{repo}", "administration", "actions_variables", "repo")
 
-_LIST_RUNS = _REPO.operation(Need.POLL, "GET", "/actions/runs", "actions: read")
-_LIST_JOBS = _REPO.operation(Need.POLL, "GET", "/actions/runs/{run_id}/jobs", "actions: read")
+LIST_RUNS = _REPO.operation(Need.POLL, "GET", "/actions/runs", "actions: read")
+LIST_JOBS = _REPO.operation(Need.POLL, "GET", "/actions/runs/{run_id}/jobs", "actions: read")
 _GET_JOB = _REPO.operation(Need.POLL, "GET", "/actions/jobs/{job_id}", "actions: read")
 _GET_REPO = _REPO.operation(Need.POLL, "GET", "", "metadata: read")
 _LIST_ORG_REPOS = replace(_GET_REPO, call=Call(Need.POLL, "GET /orgs/{org}/repos", False))
@@ -124,12 +124,12 @@ class RestGitHub:
     async def runs(self, repository: Repository, status: str) -> Runs:
         query = f"status={status}&exclude_pull_requests=true&{_PAGED}"
         path = f"/repos/{repository.name}/actions/runs?{query}"
-        return await self._session.read(_LIST_RUNS, path, _RUNS)
+        return await self._session.read(LIST_RUNS, path, RUNS)
 
     async def run_jobs(self, repository: Repository, run_id: int) -> Sequence[JobNews]:
         path = f"/repos/{repository.name}/actions/runs/{run_id}/jobs?filter=latest&{_PAGED}"
-        reading = _jobs_of(repository.name, repository.public)
-        return await self._session.read(_LIST_JOBS, path, reading, repository.public)
+        reading = jobs_of(repository.name, repository.public)
+        return await self._session.read(LIST_JOBS, path, reading, repository.public)
 
     async def job(self, repository: Repository, job_id: int) -> JobNews | None:
         name, public = repository.name, repository.public
@@ -190,7 +190,7 @@ def _runs(ids: list[int]) -> Runs:
 
 
 @lru_cache(maxsize=1024)
-def _jobs_of(repository: str, public: bool) -> Reading[JobNews, tuple[JobNews, ...]]:
+def jobs_of(repository: str, public: bool) -> Reading[JobNews, tuple[JobNews, ...]]:
     def jobs(body: Any) -> list[JobNews]:
         return [job.news(repository, public) for job in shapes.Jobs.model_validate(body).jobs]
 
@@ -198,7 +198,7 @@ def _jobs_of(repository: str, public: bool) -> Reading[JobNews, tuple[JobNews, .
 
 
 _RUNNERS: Reading[Listed, list[Listed]] = Reading(_listed, list)
-_RUNS = Reading(_run_ids, _runs, enough=MAX_RUNS)
+RUNS = Reading(_run_ids, _runs, enough=MAX_RUNS)
 _DOWNLOADS: Reading[shapes.Application, list[shapes.Application]] = Reading(
     TypeAdapter(list[shapes.Application]).validate_python, list
 )

@@ -106,10 +106,10 @@ def _given(**values: Any) -> dict[str, Any]:
 
 
 def _secrets(**files: Path | None) -> dict[str, str]:
-    return {key: _read(key, path) for key, path in _given(**files).items()}
+    return {key: read_secret(key, path) for key, path in _given(**files).items()}
 
 
-def _read(key: str, path: Path) -> str:
+def read_secret(key: str, path: Path) -> str:
     """The path is not repeated in an error, in case the secret itself was typed for it."""
     flag = f"--{key.replace('_', '-')}-file"
     try:

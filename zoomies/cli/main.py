@@ -35,6 +35,7 @@ COMMANDS = {
     "check": ("fleet_file:check", "Show what a fleet file gives each pool on each host."),
     "simulate": ("simulate:simulate", "Replay a trace of jobs on a fleet file."),
     "plan": ("simulate:plan", "Find the fewest hosts that meet a wait."),
+    "trace": ("trace:app", "Get a history of jobs to replay, from GitHub or the controller."),
     "apply": ("fleet_file:apply", "Make the fleet match a file."),
     "export": ("fleet_file:export", "Write the fleet as a file."),
     "fake-hosts": ("fake_hosts:app", "Join pretend hosts, for load tests."),

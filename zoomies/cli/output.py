@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from actors.model.units import format_duration, format_memory
+from actors.model.errors import Invalid
+from actors.model.units import format_duration, format_memory, parse_duration
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the outcome, and change nothing.")]
@@ -25,6 +26,13 @@ Columns = Mapping[str, str | Callable[[Any], object]]  # By heading: a key, or a
 def newest(limit: int | None, as_json: bool) -> int | None:
     """How many rows of a history to fetch. None is all."""
     return 50 if limit is None and not as_json else limit or None
+
+
+def duration_of(typed: str, flag: str) -> float:
+    try:
+        return parse_duration(typed)
+    except ValueError as error:
+        raise Invalid(str(error), flag) from None
 
 
 def plain(text: str) -> str:

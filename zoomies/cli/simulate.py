@@ -2,9 +2,9 @@
 
 import json
 import shlex
-import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, TextIO
 
@@ -13,11 +13,22 @@ import typer
 from actors.config.fleet_file import imagine
 from actors.model.errors import Invalid, Refused
 from actors.model.fleet_file import FleetFile
-from actors.model.units import format_duration, parse_duration
+from actors.model.units import format_duration
 from actors.problems.problem import counted
 from actors.problems.waiting import label_list
 from zoomies.cli.fleet_file import File
-from zoomies.cli.output import AsJson, Columns, plain, print_json, print_table, say, span, warn
+from zoomies.cli.output import (
+    AsJson,
+    Columns,
+    duration_of,
+    plain,
+    print_json,
+    print_table,
+    say,
+    span,
+    warn,
+)
+from zoomies.cli.progress import progress_bar
 from zoomies.cli.saving import saving
 from zoomies.fleet_file import read
 from zoomies.sim.replay import Options, replay
@@ -47,9 +58,9 @@ def simulate(
     _refuse_overwriting([file, trace], [events, report])
     with ExitStack() as stack:
         log, page = (it and stack.enter_context(saving(it)) for it in (events, report))
-        with _progress(len(jobs.jobs)) as show:
+        with progress_bar("jobs") as show:
             on_event = _writer(log) if log else None
-            options = Options(seed, chaos, on_event, lambda done: show("Replaying", done))
+            options = Options(seed, chaos, on_event, partial(show, "Replaying"))
             outcome = replay(fleet, jobs, options)
         if page:
             from zoomies.sim.report import render
@@ -82,12 +93,9 @@ def plan(
     """Find the fewest hosts of each kind in a fleet file that meet a wait."""
     from zoomies.sim.plan import find_plan
 
-    try:
-        target = parse_duration(p95_wait)
-    except ValueError as error:
-        raise Invalid(str(error), "--p95-wait") from None
+    target = duration_of(p95_wait, "--p95-wait")
     fleet, jobs = _inputs(file, trace)
-    with _progress(len(jobs.jobs)) as show:
+    with progress_bar("jobs") as show:
         found = find_plan(fleet, jobs, target, seed, show)
     if as_json:
         print_json(found.summary())
@@ -130,27 +138,6 @@ def _refuse_overwriting(inputs: list[Path], outputs: list[Path | None]) -> None:
 
 def _writer(file: TextIO) -> Callable[[dict[str, Any]], None]:
     return lambda event: print(json.dumps(event), file=file)
-
-
-@contextmanager
-def _progress(total: int) -> Iterator[Callable[[str, int], None]]:
-    """A bar on a terminal, and nothing in a pipe."""
-    if not sys.stderr.isatty():
-        yield lambda doing, done: None
-        return
-    from rich import progress
-    from rich.console import Console
-
-    words = progress.TextColumn("{task.description}", markup=False)
-    columns = (
-        words,
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        progress.TextColumn("jobs"),
-    )
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=total)
-        yield lambda doing, done: bar.update(task, description=plain(doing), completed=done)
 
 
 def _print_summary(summary: dict[str, Any]) -> None:

@@ -18,6 +18,7 @@ from zoomies.sim.replay import Options, replay
 from zoomies.sim.trace import Trace
 
 Counts = tuple[int, ...]
+Progress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +57,7 @@ def find_plan(
     trace: Trace,
     target: float,
     seed: int = 0,
-    on_progress: Callable[[str, int], None] = lambda doing, jobs: None,
+    on_progress: Progress = lambda doing, done, total: None,
 ) -> Plan:
     if not file.hosts:
         raise Invalid("the fleet file has no [[hosts]]; add one of each kind that you could have")
@@ -79,7 +80,7 @@ def find_plan(
 
 class _Search:
     def __init__(
-        self, file: FleetFile, trace: Trace, plan: Plan, seed: int, show: Callable[[str, int], None]
+        self, file: FleetFile, trace: Trace, plan: Plan, seed: int, show: Progress
     ) -> None:
         self.plan = plan
         self._file, self._trace, self._seed, self._show = file, trace, seed, show

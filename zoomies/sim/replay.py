@@ -44,9 +44,7 @@ class Options:
     seed: int = 0
     chaos: bool = False
     on_event: Callable[[dict[str, Any]], None] | None = None
-    on_progress: Callable[[int], None] = lambda jobs: (
-        None
-    )  # With the jobs that have left the queue.
+    on_progress: Callable[[int, int], None] = lambda done, total: None  # In jobs.
 
 
 def replay(file: FleetFile, trace: Trace, options: Options) -> Outcome:
@@ -144,7 +142,9 @@ class _Replay:
     async def _can_progress(self) -> bool:
         await self._look()
         arrivals = self._arrivals
-        self._options.on_progress(len(arrivals.visits) - len(arrivals.queued))
+        self._options.on_progress(
+            len(arrivals.visits) - len(arrivals.queued), len(self._trace.jobs)
+        )
         if arrivals.running or arrivals.next_arrival is not None:
             return True
         prospects, service = Prospects(self._scene.config), Service(self._scene)

@@ -25,14 +25,18 @@ def _both(path: str) -> tuple[str, str]:
 @ROUTES.add("GET", REPO + "/actions/runs")
 def list_runs(asked: Asked) -> Response:
     repo, status = asked.repo, asked.target.query.get("status")
+    created = asked.target.query.get("created", "")  # Only in the form FIRST..LAST, in UTC.
+    first, _, last = created.partition("..")
 
     def newest_first() -> list[Run]:
         lists = [repo.runs[status]] if status else repo.runs.values()
         runs = (run for runs in lists for run in runs.values())
+        if created:
+            runs = (run for run in runs if first <= bodies.stamp(run.created_at) <= last)
         return sorted(runs, key=lambda run: (run.created_at, run.id), reverse=True)
 
     version = repo.runs_versions.get(status, 0) if status else repo.runs_versions.total()
-    most = MAX_RUNS if status else None
+    most = MAX_RUNS if status or created else None
     return asked.listing(version, "workflow_runs", newest_first, bodies.run, most)
 
 
