@@ -61,6 +61,13 @@ class Folders:
 
 
 @dataclass(frozen=True, slots=True)
+class FullFolder:
+    name: str  # One of the fields of `Folders`.
+    size_mb: int
+    used_mb: int
+
+
+@dataclass(frozen=True, slots=True)
 class Peaks:
     """The most that a runner used. None was never measured."""
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Literal
 
 from actors.model.frames import ImageState, Observed, Usage
-from actors.model.runner import Allocation, Limits, RunnerState
+from actors.model.runner import Allocation, FullFolder, Limits, RunnerState
 
 Health = Literal["unknown", "healthy", "unhealthy", "gone", "incompatible"]
 Hold = Literal["cpu", "memory"]
@@ -125,6 +125,8 @@ class Board:
     installations: dict[str, InstallationStatus] = field(default_factory=dict)
     crashes: dict[str, Crashed] = field(default_factory=dict)  # By actor.
     lost_jobs: dict[str, tuple[float, int]] = field(default_factory=dict)  # The last one, by pool.
+    # When the last job to fail on a full folder did so, and its id. By pool.
+    full_folders: dict[str, tuple[float, int, FullFolder]] = field(default_factory=dict)
 
     def forget(self, id: str) -> None:
         """Drops every entry about something that was deleted."""

@@ -5,6 +5,7 @@ The engine is the only record: every part is labelled as it is made, so a new ag
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import trio
@@ -20,6 +21,7 @@ from transport.engine.daemon import Daemon, socket_of
 from transport.engine.folders import RunnerFolders, make_folder
 from transport.engine.images import Images
 from transport.engine.logins import read_logins
+from transport.engine.raised import Raised
 from transport.engine.remains import Remains
 from transport.engine.terms import START_LIMIT, STOP_GRACE, from_record, on_disk, plain, within
 
@@ -49,7 +51,7 @@ class ContainerEngine:
         self._starts: set[trio.Event] = set()
         self._stopped: set[str] = set()
         self._prewarming = trio.Lock()
-        self._memory: dict[str, Limits] = {}  # As last set, which Podman 4 does not report.
+        self._raised = Raised(self._folders.root) if daemon.backend == "podman" else None
 
     async def adopt(self) -> list[Workload]:
         return await self._remains.workloads()
@@ -109,8 +111,8 @@ class ContainerEngine:
         self._stopped.add(runner_id)
         await self._remains.remove(runner_id)
         self._stopped.discard(runner_id)
-        for part in ("", "sidecar"):
-            self._memory.pop(self._name(runner_id, part), None)
+        if self._raised:  # Podman has no sidecars.
+            self._raised.forget(self._name(runner_id))
 
     async def prewarm(self, order: Prewarm, on_progress: Callable[[int], None]) -> str:
         images = [order.image, *[self._settings.dind_image] * order.with_sidecar]
@@ -132,6 +134,8 @@ class ContainerEngine:
     async def measure(self, runner_id: str) -> tuple[ContainerUsage, ContainerUsage | None] | None:
         if not (runner := await gauges.measure(self._client, self._name(runner_id))):
             return None
+        if self._raised and (raised := self._raised.get(self._name(runner_id))):
+            runner = replace(runner, memory_limit_mb=raised.memory_mb)
         return runner, await gauges.measure(self._client, self._name(runner_id, "sidecar"))
 
     async def scratch(self, runner_id: str) -> Scratch:
@@ -147,11 +151,11 @@ class ContainerEngine:
             if new == Limits() or not (found := await self._client.inspect(name)):
                 continue
             if new.memory_mb or new.swap_mb:  # The engine takes the two as one sum.
-                old = self._memory.get(name) or gauges.memory_limits(found)
+                old = (self._raised and self._raised.get(name)) or gauges.memory_limits(found)
                 new = Limits(new.cpus, new.memory_mb or old.memory_mb, new.swap_mb or old.swap_mb)
+                if self._raised:
+                    self._raised.put(name, new)
             await gauges.limit(self._client, name, new, self._daemon.backend == "podman")
-            if new.memory_mb:
-                self._memory[name] = new
 
     def _name(self, runner_id: str, part: str = "") -> str:
         return container_name(self._owner, runner_id, part)
