@@ -1,6 +1,7 @@
 """An installation: one GitHub organisation or repository, and the credentials for it."""
 
 from typing import Annotated, Self
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
@@ -20,10 +21,27 @@ def _target(target: str) -> str:
 _MARKS = str.maketrans("._-", "xxx")
 
 
+def _url(url: str) -> str:
+    urlsplit(url)  # It refuses a host that is malformed.
+    return url
+
+
+def is_hosted(api_url: str) -> bool:
+    """Whether GitHub itself runs it, and so has the rate limits that GitHub publishes."""
+    host = urlsplit(api_url).hostname or ""
+    return host == "api.github.com" or host.endswith(".ghe.com")
+
+
+Target = Annotated[str, Field(max_length=140), AfterValidator(_target)]
+ApiUrl = Annotated[
+    str, Field(pattern=r"^(https?://[^\s@?#]+)?$", max_length=512), AfterValidator(_url)
+]
+
+
 class InstallationSpec(Spec):
-    target: Annotated[str, Field(max_length=140), AfterValidator(_target)]
+    target: Target
     """An organisation, or OWNER/REPO."""
-    api_url: Annotated[str, Field(pattern=r"^(https?://[^\s@?#]+)?$", max_length=512)] = ""
+    api_url: ApiUrl = ""
     """The base of the REST API. Empty takes github.api_base_url."""
     webhook_secret: Secret
     token: Secret | None = None
@@ -33,6 +51,8 @@ class InstallationSpec(Spec):
     """The App's key, as PEM."""
     allow_public: bool = False
     """Serve the organisation's public repositories, and so strangers' pull requests."""
+    hook_id: Annotated[int, Field(gt=0, lt=2**63)] | None = None
+    """The target's own webhook, whose failed deliveries are sent again. An App's needs no id."""
 
     @model_validator(mode="after")
     def _one_credential(self) -> Self:

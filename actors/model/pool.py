@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from actors.model.platform import Platform, named_by
+from actors.model.schedule import Schedule, TimeZone
 from actors.model.schema import (
     Count,
     Duration,
@@ -146,6 +147,10 @@ class PoolSpec(Spec):
     """Labels that a host must have. `os` and `arch` match what the agent reports."""
     min_runners: Count = 0
     """Runners kept even with no job."""
+    warm_schedule: Schedule = {}
+    """Weekly windows that raise min_runners, such as "mon-fri 08:00-18:00" = 4."""
+    time_zone: TimeZone = "UTC"
+    """The time zone of warm_schedule, such as Europe/London."""
     max_runners: Positive = 4
     """The most runners at once."""
     idle_timeout: Duration = 300.0
@@ -160,6 +165,14 @@ class PoolSpec(Spec):
     """Run jobs as root in their container."""
     no_default_labels: bool = False
     """Leave out self-hosted, the operating system and the architecture."""
+    runner_group: Name | Literal[""] | None = None
+    """The organisation's runner group. Unset is `zoomies`, and `Default` is GitHub's own."""
+    ephemeral: bool = True
+    """Give each job a new runner. Off, a runner takes job after job and keeps what they leave."""
+    scale_set: bool = False
+    """Take jobs and runners' configs from a runner scale set, which needs no webhook."""
+    rerun_lost_jobs: bool | None = None
+    """Overrides github.rerun_lost_jobs."""
     size_from_profile: bool = False
     """Give each runner the standard size of its host."""
     env: Environment = {}
@@ -208,6 +221,17 @@ class PoolSpec(Spec):
         return self
 
     @model_validator(mode="after")
+    def _demand_holds_together(self) -> Self:
+        if self.most_warm > self.max_runners:
+            raise Misfit("warm_schedule", f"asks for more than max_runners ({self.max_runners})")
+        if self.scale_set and not self.ephemeral:
+            raise Misfit("ephemeral", "cannot be off with scale_set, whose runners take one job")
+        for field in ("repository_scale_up_limit", "scale_up_delay") if self.scale_set else ():
+            if getattr(self, field):
+                raise Misfit(field, "cannot be set with scale_set, whose demand is only a count")
+        return self
+
+    @model_validator(mode="after")
     def _processes_have_no_container(self) -> Self:
         needs_a_container = {
             "docker_mode": self.docker_mode != "none",
@@ -238,6 +262,14 @@ class PoolSpec(Spec):
     def platform(self) -> Platform:
         """A pool labelled for a system or an architecture runs only there."""
         return named_by(label.lower() for label in self.labels)
+
+    @property
+    def most_warm(self) -> int:
+        return max([self.min_runners, *self.warm_schedule.values()])
+
+    def reruns(self, settings: Settings) -> bool:
+        own = self.rerun_lost_jobs
+        return settings.github.rerun_lost_jobs if own is None else own
 
     def timing(self, name: Timing, settings: Settings) -> float:
         fleet = settings.runners if name == "docker_wait" else settings.scheduler

@@ -168,6 +168,8 @@ class GitHubSettings(Spec):
     """Whether to look for jobs whose webhooks were lost."""
     poll_interval: Interval = 30.0
     """How often to look."""
+    rerun_lost_jobs: bool = False
+    """Whether a job whose runner or host the fleet lost is run again, once."""
     runner_image: str = "ghcr.io/actions/actions-runner:latest"
     """The image of a pool that names none."""
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 from actors.model.accounts import Session, User
+from actors.model.connection import Connection
 from actors.model.errors import NotFound
 from actors.model.event import Event
 from actors.model.host import Host
@@ -18,6 +19,7 @@ from actors.model.tokens import ApiToken, JoinToken
 SHELVES: dict[type[Spec], str] = {
     Setting: "stored_settings",
     Installation: "installations",
+    Connection: "connections",
     Host: "hosts",
     Pool: "pools",
     SizePin: "size_pins",
@@ -70,6 +72,7 @@ class Snapshot:
     settings: Settings = field(default_factory=Settings)
     stored_settings: Mapping[str, Setting] = field(default_factory=dict)
     installations: Mapping[str, Installation] = field(default_factory=dict)
+    connections: Mapping[str, Connection] = field(default_factory=dict)
     hosts: Mapping[str, Host] = field(default_factory=dict)
     pools: Mapping[str, Pool] = field(default_factory=dict)
     size_pins: Mapping[str, SizePin] = field(default_factory=dict)

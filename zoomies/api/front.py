@@ -18,8 +18,10 @@ from transport.link.server import LinkServer
 from zoomies.api import browser
 from zoomies.api.agents import AgentDoor
 from zoomies.api.app import rest_api
+from zoomies.api.connecting import ConnectingDoor
 from zoomies.api.errors import reply_to
 from zoomies.api.exchange import Exchange, Gate
+from zoomies.api.operations.connections import RETURN_PATH, START_PATH
 from zoomies.api.reception import WELCOME_PATH, Reception
 from zoomies.api.webhook import WebhookDoor
 from zoomies.store.listings import Listings
@@ -47,6 +49,7 @@ class Front:
         self._doors: dict[str, Callable[[Exchange], Awaitable[None]]] = {
             REPORT_PATH: agents.report,
             JOIN_PATH: agents.join,
+            **dict.fromkeys((START_PATH, RETURN_PATH), ConnectingDoor(fleet)),
             "/healthz": _well,
             "/readyz": _well,  # Nothing is served until the store is open and the fleet is loaded.
         }

@@ -1,5 +1,6 @@
 """`zoomies installations`. Secrets are read from files, since arguments show in `ps`."""
 
+import secrets
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +14,12 @@ from zoomies.cli.output import AsJson, Columns, ago, print_listing, print_outcom
 app = group("Connect GitHub organisations and repositories.")
 Target = Annotated[str, typer.Argument(help="An installation's target or id.")]
 ApiUrl = Annotated[str | None, typer.Option(help="The REST API, for GitHub Enterprise Server.")]
-SECRET_HELP = "A file with the secret that signs its webhooks."
+SecretFile = Annotated[
+    Path | None, typer.Option(help="A file with the secret that signs its webhooks.")
+]
+HookId = Annotated[
+    int | None, typer.Option(help="The id of the target's webhook, to catch up after downtime.")
+]
 TokenFile = Annotated[Path | None, typer.Option(help="A file with a personal access token.")]
 AppId = Annotated[int | None, typer.Option(help="A GitHub App's id, in place of a token.")]
 KeyFile = Annotated[Path | None, typer.Option(help="A file with the App's private key.")]
@@ -35,16 +41,18 @@ COLUMNS: Columns = {
 @app.command()
 def add(
     target: Annotated[str, typer.Option(help="An organisation, or OWNER/REPO.")],
-    webhook_secret_file: Annotated[Path, typer.Option(help=SECRET_HELP)],
+    webhook_secret_file: SecretFile = None,
     token_file: TokenFile = None,
     app_id: AppId = None,
     private_key_file: KeyFile = None,
     api_url: ApiUrl = None,
     allow_public: AllowPublic = None,
+    hook_id: HookId = None,
     as_json: AsJson = False,
 ) -> None:
     """Connect an organisation or a repository, with a token or with an App."""
     fields = _given(target=target, api_url=api_url, app_id=app_id, allow_public=allow_public)
+    fields |= _given(hook_id=hook_id, webhook_secret=secrets.token_hex(20))
     fields |= _secrets(
         webhook_secret=webhook_secret_file, token=token_file, private_key=private_key_file
     )
@@ -52,6 +60,8 @@ def add(
         added = api.post("/installations", fields)
         path = api.get("/settings/github.webhook_path")["value"]
     sentence = f"Added {target}. Have GitHub send its workflow_job webhooks to {api.url}{path}"
+    if not webhook_secret_file:
+        sentence = f"Added {target}. It takes no webhooks, so jobs come by scale set or by polling."
     print_outcome(added, as_json, sentence)
 
 
@@ -73,16 +83,17 @@ def get(installation: Target, as_json: AsJson = False) -> None:
 @app.command()
 def edit(
     installation: Target,
-    webhook_secret_file: Annotated[Path | None, typer.Option(help=SECRET_HELP)] = None,
+    webhook_secret_file: SecretFile = None,
     token_file: TokenFile = None,
     app_id: AppId = None,
     private_key_file: KeyFile = None,
     api_url: ApiUrl = None,
     allow_public: AllowPublic = None,
+    hook_id: HookId = None,
     as_json: AsJson = False,
 ) -> None:
     """Replace an installation's credentials, or change what it serves."""
-    patch = _given(api_url=api_url, app_id=app_id, allow_public=allow_public)
+    patch = _given(api_url=api_url, app_id=app_id, allow_public=allow_public, hook_id=hook_id)
     patch |= _secrets(
         webhook_secret=webhook_secret_file, token=token_file, private_key=private_key_file
     )
