@@ -20,6 +20,7 @@ SECTIONS = {
     ),
     "Pools": ("pool.PoolSpec", "Fields of `[[pools]]` and of `/api/v1/pools`."),
     "Hosts": ("host.HostSpec", "Fields of `[[hosts]]` and of `/api/v1/hosts`."),
+    "Routes": ("route.RouteSpec", "Fields of `[[routes]]` and of `/api/v1/routes`."),
     "Installations": ("installation.InstallationSpec", "Fields of `/api/v1/installations`."),
 }
 

@@ -62,6 +62,14 @@ def delete(draft: Draft, name: str) -> None:
             "installation.has_pools",
             f"{installation.target} still has pools ({', '.join(blocking)}); delete them first",
         )
+    routes = [
+        it.name for it in draft.snapshot.routes.values() if it.installation == installation.id
+    ]
+    if routes:
+        raise Conflict(
+            "installation.has_routes",
+            f"{installation.target} still has routes ({', '.join(routes)}); delete them first",
+        )
     draft.delete(installation, *pools)
     draft.audit("installation.delete", installation.target)
 

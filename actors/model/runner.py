@@ -116,6 +116,7 @@ class Runner:
     interrupt_at: float | None = None  # When an operator's drain stops waiting for its job.
     reason: str = ""  # Why it is draining, failed or removed.
     log: str = ""  # The last lines of one that failed.
+    rescues: tuple[str, ...] = ()  # The labels of a route's origin, in place of its pool's own.
 
     @property
     def open(self) -> bool:

@@ -12,6 +12,7 @@ from actors.model.event import Event
 from actors.model.host import Host
 from actors.model.installation import Installation
 from actors.model.pool import Pool, SizePin
+from actors.model.route import Route, carriers
 from actors.model.schema import Spec, nest, suggest, validate
 from actors.model.settings import Setting, Settings
 from actors.model.tokens import ApiToken, JoinToken
@@ -23,6 +24,7 @@ SHELVES: dict[type[Spec], str] = {
     Host: "hosts",
     Pool: "pools",
     SizePin: "size_pins",
+    Route: "routes",
     ApiToken: "api_tokens",
     JoinToken: "join_tokens",
     User: "users",
@@ -76,6 +78,7 @@ class Snapshot:
     hosts: Mapping[str, Host] = field(default_factory=dict)
     pools: Mapping[str, Pool] = field(default_factory=dict)
     size_pins: Mapping[str, SizePin] = field(default_factory=dict)
+    routes: Mapping[str, Route] = field(default_factory=dict)
     api_tokens: Mapping[str, ApiToken] = field(default_factory=dict)
     join_tokens: Mapping[str, JoinToken] = field(default_factory=dict)
     users: Mapping[str, User] = field(default_factory=dict)
@@ -129,6 +132,18 @@ class Snapshot:
 
     def installation(self, name_or_id: str) -> Installation:
         return find("installation", self.installations, name_or_id)
+
+    def route(self, name_or_id: str) -> Route:
+        return find("route", self.routes, name_or_id)
+
+    def pools_for(self, route: Route, member: str) -> list[Pool]:
+        """Ours that serve a member of a route, the one that its jobs are demand for first."""
+        ours = (it for it in self.pools.values() if it.installation == route.installation)
+        return carriers((it for it in ours if it.active), member)
+
+    def scope_of(self, route: Route) -> str:
+        """The organisation or repository that has a route's variables."""
+        return route.repository or self.installations[route.installation].target
 
 
 def named(documents: Iterable[N], name: str) -> N | None:

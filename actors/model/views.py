@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import Literal
 
 from actors.model.frames import ImageState, Observed, Usage
+from actors.model.route import Reading, RouteStatus
 from actors.model.runner import Allocation, FullFolder, Limits, RunnerState
 
 Health = Literal["unknown", "healthy", "unhealthy", "gone", "incompatible"]
@@ -95,6 +96,7 @@ class PoolStatus:
     at_maximum: bool = False  # Jobs wait because of max_runners.
     deferred: Mapping[str, int] = field(default_factory=dict)  # By each repository's limit.
     needs: tuple[tuple[int, int], ...] = ()  # The CPU and memory that waiting jobs needed before.
+    coming: int = 0  # Runners that are about to take one of its queued jobs, or just have.
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,6 +127,8 @@ class Board:
     installations: dict[str, InstallationStatus] = field(default_factory=dict)
     crashes: dict[str, Crashed] = field(default_factory=dict)  # By actor.
     lost_jobs: dict[str, tuple[float, int]] = field(default_factory=dict)  # The last one, by pool.
+    routes: dict[str, RouteStatus] = field(default_factory=dict)
+    variables: dict[str, dict[str, Reading]] = field(default_factory=dict)  # By route, then name.
     # When the last job to fail on a full folder did so, and its id. By pool.
     full_folders: dict[str, tuple[float, int, FullFolder]] = field(default_factory=dict)
 

@@ -97,9 +97,8 @@ def of_controller(snapshot: Snapshot, board: Board, now: float) -> Iterator[Prob
             yield problem(f"{key}_off", Target("setting", key, key))
     for id, crash in board.crashes.items():
         if now - crash.at < CRASH_SHOWN:
-            owned = (
-                snapshot.pools.get(id) or snapshot.hosts.get(id) or snapshot.installations.get(id)
-            )
+            shelves = snapshot.pools, snapshot.hosts, snapshot.installations, snapshot.routes
+            owned = next((it[id] for it in shelves if id in it), None)
             yield problem(
                 "controller.actor_crashed",
                 Target("actor", id, owned.name if owned else id),

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypedDict
 from actors.model.host import Host
 from actors.model.installation import Installation
 from actors.model.pool import Pool
+from actors.model.route import Route
 from actors.model.schema import one_line
 from actors.model.units import format_cpus, format_duration, format_memory, hundredths
 from actors.problems.codes import CODES
@@ -15,8 +16,13 @@ from actors.problems.codes import Severity as Severity
 
 NAMED = 3
 
-TargetKind = Literal["host", "pool", "installation", "setting", "actor"]
-KINDS: dict[type, TargetKind] = {Host: "host", Pool: "pool", Installation: "installation"}
+TargetKind = Literal["host", "pool", "installation", "route", "setting", "actor"]
+KINDS: dict[type, TargetKind] = {
+    Host: "host",
+    Pool: "pool",
+    Installation: "installation",
+    Route: "route",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +95,7 @@ class _Wording(Formatter):
 
 def problem(
     code: str,
-    about: Host | Pool | Installation | Target,
+    about: Host | Pool | Installation | Route | Target,
     severity: Severity | None = None,
     /,
     **evidence: object,

@@ -14,7 +14,16 @@ from actors.model.errors import Invalid, Refused
 from actors.runtime import Unanswered
 from zoomies.api import fleet_file
 from zoomies.api.errors import ErrorReply, Turned, reply_to
-from zoomies.api.routes import accounts, connections, fleet, hosts, installations, pools, work
+from zoomies.api.routes import (
+    accounts,
+    connections,
+    fleet,
+    hosts,
+    installations,
+    pools,
+    routes,
+    work,
+)
 from zoomies.api.routes.parameters import BODIES
 
 PREFIX = "/api/v1"
@@ -39,8 +48,9 @@ def rest_api() -> FastAPI:
         redirect_slashes=False,
         responses={"4XX": {"model": ErrorReply}, 503: {"model": ErrorReply}},
     )
-    for routes in (installations, connections, pools, hosts, work, fleet, fleet_file, accounts):
-        api.include_router(routes.router, prefix=PREFIX)
+    parts = installations, connections, pools, routes, hosts, work, fleet, fleet_file, accounts
+    for part in parts:
+        api.include_router(part.router, prefix=PREFIX)
     for kind in (Refused, Unanswered, RequestValidationError, HTTPException):
         api.add_exception_handler(kind, _refuse)
     return api
