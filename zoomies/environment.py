@@ -11,8 +11,10 @@ from actors.model.settings import Settings
 from zoomies.state_folder import default_state_dir
 from zoomies.typed import pairs
 
-__all__ = ["default_state_dir", "settings_from", "variable_of"]
+__all__ = ["DATABASE_URL", "database_url", "default_state_dir", "settings_from", "variable_of"]
 
+# Not among the settings, because those are kept in the database and shown by the API.
+DATABASE_URL = "ZOOMIES_DATABASE_URL"
 SHORT_FORMS = {"ZOOMIES_DOCKER_HOST": "agent.docker_host", "ZOOMIES_WORK_DIR": "agent.work_dir"}
 
 
@@ -37,6 +39,14 @@ def settings_from(environ: Mapping[str, str]) -> dict[str, object]:
         key = ".".join((error.field or "").split(".")[:2])
         raise Invalid(error.cause, names.get(key, variable_of(key))) from None
     return {key: value_at(tidy, key) for key in typed}
+
+
+def database_url(environ: Mapping[str, str]) -> str | None:
+    """None is SQLite. A misspelt name is refused, since it would start an empty fleet."""
+    for name in environ:
+        if name.startswith("ZOOMIES_DATABASE") and name != DATABASE_URL:
+            raise Invalid(f"is not a setting; did you mean {DATABASE_URL!r}?", name)
+    return environ.get(DATABASE_URL, "").strip() or None
 
 
 def _read(key: str, name: str, text: str) -> object:

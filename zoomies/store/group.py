@@ -1,13 +1,11 @@
-"""Writes several commits as one transaction, with each row written once."""
+"""Writes several commits in one transaction, with each row written once."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from cryptography.fernet import Fernet
-from sqlalchemy import Connection, Dialect, Insert, Table, bindparam
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy import Connection, Dialect, Table, bindparam
 
 from actors.model.event import Event
 from actors.model.job import Job
@@ -25,15 +23,19 @@ class Change:
 
 
 class _Bulk:
-    """An insert that is compiled once, and then takes many rows in one statement.
+    """An insert or update of many rows in one statement, in SQL that both databases speak.
 
     `executemany` gives up the GIL for each row, and a busy event loop is slow to hand it back.
     """
 
-    def __init__(self, statement: Insert, dialect: Dialect, without: str = "") -> None:
-        columns = [name for name in statement.table.columns.keys() if name != without]  # noqa: SIM118
-        sql = str(statement.compile(dialect=dialect, column_keys=columns))
-        self._head, self._row, self._tail = re.split(r"(?<=VALUES )(\(.*?\))", sql)
+    def __init__(self, table: Table, dialect: Dialect, only_if: str = "true") -> None:
+        quote, numbered = dialect.identifier_preparer.quote, table.autoincrement_column
+        columns = [quote(it.name) for it in table.columns if it is not numbered]
+        keys = [quote(it.name) for it in table.primary_key]
+        changes = ",".join(f"{it}=excluded.{it}" for it in columns if it not in keys)
+        self._head = f"INSERT INTO {table.name} ({','.join(columns)}) VALUES "
+        self._row = f"({','.join(['?' if dialect.positional else '%s'] * len(columns))})"
+        self._tail = f" ON CONFLICT ({','.join(keys)}) DO UPDATE SET {changes} WHERE {only_if}"
 
     def write(self, connection: Connection, rows: Sequence[rows.Row]) -> None:
         for start in range(0, len(rows), ROWS_AT_ONCE):
@@ -42,28 +44,17 @@ class _Bulk:
             connection.exec_driver_sql(sql, tuple(chain.from_iterable(some)))
 
 
-def _upsert(table: Table) -> Insert:
-    statement = insert(table)
-    new = statement.excluded
-    return statement.on_conflict_do_update(
-        index_elements=table.primary_key.columns,
-        set_={it.name: new[it.name] for it in table.columns if not it.primary_key},
-        where=table.c.closed_at.is_(None) | new.closed_at.is_not(None)
-        if table is tables.jobs
-        else None,
-    )
-
-
+_FORWARD = "jobs.closed_at IS NULL OR excluded.closed_at IS NOT NULL"
 _DELETE = tables.documents.delete().filter_by(kind=bindparam("kind"), id=bindparam("id"))
 
 
 class GroupWriter:
     def __init__(self, dialect: Dialect, key: Fernet) -> None:
         self._key = key
-        self._documents = _Bulk(_upsert(tables.documents), dialect)
-        self._jobs = _Bulk(_upsert(tables.jobs), dialect)
-        self._runners = _Bulk(_upsert(tables.runners), dialect)
-        self._events = _Bulk(insert(tables.events), dialect, without="id")
+        self._documents = _Bulk(tables.documents, dialect)
+        self._jobs = _Bulk(tables.jobs, dialect, _FORWARD)
+        self._runners = _Bulk(tables.runners, dialect)
+        self._events = _Bulk(tables.events, dialect)
 
     def write(self, connection: Connection, changes: Iterable[Change]) -> None:
         jobs: dict[int, Job] = {}
@@ -87,10 +78,9 @@ class GroupWriter:
                 documents[rows.document_key(document)] = None
         kept = [rows.document_row(it, self._key) for it in documents.values() if it is not None]
         gone = [{"kind": kind, "id": id} for (kind, id), it in documents.items() if it is None]
-        with connection.begin():
-            self._jobs.write(connection, [*map(rows.job_row, jobs.values())])
-            self._runners.write(connection, [*map(rows.runner_row, runners.values())])
-            self._events.write(connection, [*map(rows.event_row, events)])
-            self._documents.write(connection, kept)
-            if gone:
-                connection.execute(_DELETE, gone)
+        self._jobs.write(connection, [*map(rows.job_row, jobs.values())])
+        self._runners.write(connection, [*map(rows.runner_row, runners.values())])
+        self._events.write(connection, [*map(rows.event_row, events)])
+        self._documents.write(connection, kept)
+        if gone:
+            connection.execute(_DELETE, gone)

@@ -1,89 +1,102 @@
-"""Opens the store in a state folder: the lock, the database, its migrations, the key, the epoch."""
+"""Opens the store in a state folder: the locks, the database, its migrations, key and epoch."""
 
-import sqlite3
 import time
-from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, asynccontextmanager, closing, contextmanager
 from pathlib import Path
 
+import structlog
+import trio
 from cryptography.fernet import Fernet
-from sqlalchemy import URL, Connection, Engine, create_engine, event, select
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy import Connection, select
 
 from actors.model.errors import Conflict
-from zoomies.private_files import hold_folder, private_file
+from zoomies.private_files import hold_folder
+from zoomies.store import migrate
+from zoomies.store.database import Database, database_of
 from zoomies.store.group import GroupWriter
-from zoomies.store.key import load_key
-from zoomies.store.listings import READERS, Listings
-from zoomies.store.migrate import migrate
+from zoomies.store.key import KEY, first_key, key_of
+from zoomies.store.listings import Listings
 from zoomies.store.sql import SqlStore
 from zoomies.store.tables import controller
 from zoomies.store.writer import Writer
 
-DATABASE = "zoomies.db"
-KEY = "encryption.key"
+LOCK_FREED_WITHIN = 1.0  # A server takes a moment to see that the last holder has gone.
+
+log = structlog.get_logger()
 
 
 @asynccontextmanager
-async def open_store(state_dir: Path) -> AsyncIterator[SqlStore]:
-    """Raises `Conflict` when the folder cannot be used. Leaving it finishes every commit."""
+async def open_store(state_dir: Path, url: str | None = None) -> AsyncIterator[SqlStore]:
+    """Raises `Conflict` when it cannot be used, or is in use. Leaving it finishes every commit."""
+    with alone_in(state_dir, url) as database:
+        async with store_on(database, state_dir) as store:
+            yield store
+
+
+@contextmanager
+def alone_in(state_dir: Path, url: str | None) -> Iterator[Database]:
+    """The fleet's database, which no controller uses until the block ends."""
     with ExitStack() as stack:
-        try:
+        with usable(state_dir):
             stack.enter_context(hold_folder(state_dir))
-            # SQLite gives its -wal and -shm files the mode of this one.
-            engine = sqlite_engine(private_file(state_dir / DATABASE))
-            stack.callback(engine.dispose)
-            connection = stack.enter_context(engine.connect())
-            with connection.begin():
-                migrate(connection)
-                key, epoch = _take_office(connection, state_dir / KEY)
-        except OSError as failure:
-            raise Conflict(
-                "state_unusable",
-                f"cannot use {failure.filename or state_dir} ({failure.strerror}): "
-                "give a --state-dir that is a folder which this account can write to",
-            ) from None
-        except DBAPIError as failure:
-            raise Conflict(
-                "state_unusable",
-                f"cannot open {state_dir / DATABASE} ({failure.orig}): "
-                "make room if the disk is full, or restore the file from a backup",
-            ) from None
-        writer = Writer(connection, GroupWriter(engine.dialect, key))
+            database = stack.enter_context(closing(database_of(state_dir, url)))
+        give_up_at = time.monotonic() + LOCK_FREED_WITHIN
+        with database.explained():
+            while not database.claim():
+                if time.monotonic() > give_up_at:
+                    raise Conflict(
+                        "state_in_use",
+                        f"a controller is running on {database.name}: stop it, and its standby",
+                    )
+                time.sleep(0.02)
+        yield database
+
+
+@contextmanager
+def usable(state_dir: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as failure:
+        raise Conflict(
+            "state_unusable",
+            f"cannot use {failure.filename or state_dir} ({failure.strerror}): make room if the "
+            "disk is full, or give a --state-dir that is a folder which this account can write to",
+        ) from None
+
+
+@asynccontextmanager
+async def store_on(database: Database, state_dir: Path) -> AsyncIterator[SqlStore]:
+    """The caller holds the folder, and has claimed the database."""
+    with ExitStack() as stack:
+        with usable(state_dir), database.explained():
+            connection = stack.enter_context(database.engine.connect())
+            if database.shared:  # So that a wait for the last leader's commit ends in seeing it.
+                connection.execution_options(isolation_level="READ COMMITTED")
+            key, epoch = await trio.to_thread.run_sync(_begin_term, database, connection, state_dir)
+        writer = Writer(database, connection, GroupWriter(connection.dialect, key), epoch)
         try:
-            yield SqlStore(writer, Listings(engine), key, epoch)
+            yield SqlStore(database, writer, Listings(database.engine), key, epoch)
         finally:
             await writer.close()
 
 
-def sqlite_engine(path: Path) -> Engine:
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        pool_size=1 + READERS,
-        hide_parameters=True,
-        # The driver begins no transaction for a SELECT or a CREATE, so `_begin` does that instead.
-        connect_args={"isolation_level": None},
-    )
-    event.listen(engine, "connect", _make_durable)
-    event.listen(engine, "begin", _begin)
-    return engine
+def _begin_term(database: Database, connection: Connection, state_dir: Path) -> tuple[Fernet, int]:
+    with connection.begin():
+        revision = migrate.revision_of(connection)
+        known_key = key_of(connection, state_dir / KEY)
+    if known_key and revision != migrate.HEAD:
+        from zoomies.store.backup import back_up, spare_name
 
-
-def _make_durable(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute("PRAGMA journal_mode=WAL")
-    connection.execute("PRAGMA synchronous=FULL")
-    connection.execute("PRAGMA fullfsync=ON")  # On macOS a plain fsync stops at the drive's cache.
-
-
-def _begin(connection: Connection) -> None:
-    connection.exec_driver_sql("BEGIN")
-
-
-def _take_office(connection: Connection, key_file: Path) -> tuple[Fernet, int]:
-    last = connection.execute(select(controller)).one_or_none()
-    key = load_key(key_file, last.key_check if last else None)
-    # The time keeps it rising even when the database is replaced by an older copy.
-    epoch = max(last.epoch + 1 if last else 0, int(time.time()))
-    connection.execute(controller.delete())
-    connection.execute(controller.insert().values(epoch=epoch, key_check=key.encrypt(b"")))
+        kept = back_up(database, state_dir, spare_name(state_dir, "before-migration.tar"))
+        log.info("the database is backed up, and will now be migrated", backup=str(kept))
+    with connection.begin():
+        # First, so that no commit of an earlier leader lands after this.
+        last = connection.scalar(select(controller.c.epoch).with_for_update()) if known_key else 0
+        migrate.migrate(connection)
+        key = Fernet(known_key or first_key(state_dir / KEY))
+        # The time keeps it rising even when the database is replaced by an older copy.
+        epoch = max((last or 0) + 1, int(time.time()))
+        seat = controller.update() if known_key else controller.insert()
+        connection.execute(seat.values(epoch=epoch, key_check=key.encrypt(b"")))
     return key, epoch

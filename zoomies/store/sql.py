@@ -4,26 +4,41 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
+import trio
 from cryptography.fernet import Fernet
 from sqlalchemy import Connection, Executable, Table, bindparam, select
 
 from actors.model.job import Job
 from actors.model.ports.store import D, Document, Record
 from actors.model.runner import Runner
+from zoomies.store.database import Database
 from zoomies.store.listings import Listings, given
 from zoomies.store.rows import JOB, RUNNER, read_document
 from zoomies.store.tables import documents, jobs, runners
-from zoomies.store.writer import Commit, Writer
+from zoomies.store.writer import PROBE_EVERY, Commit, Writer
 
 PRUNED_AT_ONCE = 200
 
 
 class SqlStore:
-    def __init__(self, writer: Writer, listings: Listings, key: Fernet, epoch: int) -> None:
+    def __init__(
+        self, database: Database, writer: Writer, listings: Listings, key: Fernet, epoch: int
+    ) -> None:
+        self._database = database
         self._writer = writer
         self._key = key
         self.listings = listings
         self.epoch = epoch  # Higher at each opening, even if the clock went back.
+
+    @property
+    def leading(self) -> bool:
+        """Once false it stays so: another controller may have taken over."""
+        return self._database.held
+
+    @property
+    def trouble(self) -> str:
+        """Why nothing can be written just now, or nothing."""
+        return self._writer.trouble if self.leading else "this controller has lost its database"
 
     def commit(
         self,
@@ -46,6 +61,9 @@ class SqlStore:
         host_id: str | None = None,
         installation_id: str | None = None,
     ) -> list[Runner]:
+        # An actor loads these as it starts, and one that started in an outage would fail again.
+        while self.trouble:  # noqa: ASYNC110  (another thread and a clock decide it)
+            await trio.sleep(PROBE_EVERY / 5)
         match = given(pool_id=pool_id, host_id=host_id, installation_id=installation_id)
         found = await self._rows(_open(runners, "created_at", *match), match)
         return [RUNNER.validate_json(body) for (body,) in found]
@@ -87,7 +105,7 @@ class SqlStore:
         def fetch(connection: Connection) -> Sequence[Any]:
             return connection.execute(query, values).all()
 
-        return await self._writer.run(fetch)
+        return await self._writer.run(fetch, writes=False)
 
 
 # Every host actor asks these as it starts, so each shape of the query is built only once.

@@ -18,13 +18,20 @@ from zoomies.sim.store import MemoryStore
 from zoomies.store import open_store
 
 
-@pytest.fixture(params=["sqlite", "memory", "slow memory"])
-async def store(request, tmp_path, nursery):
-    if request.param == "sqlite":
-        async with open_store(tmp_path) as store:
+@pytest.fixture(params=["sqlite", "postgres", "memory", "slow memory"])
+def kind(request):
+    url = request.getfixturevalue("postgres").url if request.param == "postgres" else None
+    return request.param, url
+
+
+@pytest.fixture
+async def store(kind, tmp_path, nursery):
+    name, url = kind
+    if "memory" not in name:
+        async with open_store(tmp_path, url) as store:
             yield store
     else:
-        store = MemoryStore(0.001 if request.param == "slow memory" else 0.0)
+        store = MemoryStore(0.001 if name == "slow memory" else 0.0)
         nursery.start_soon(store.run)
         yield store
 

@@ -1,15 +1,16 @@
 import sqlite3
 from contextlib import closing
 
+import psycopg
 import trio
 from sqlalchemy import event
 
 from actors.model.event import Event
 from tests.zoomies.store.records import job, runner, save
-from zoomies.store.opening import DATABASE
+from zoomies.store.database import DATABASE
 
 
-async def test_one_turn_shares_a_transaction_and_writes_each_row_once(sql):
+async def test_one_turn_shares_a_transaction_and_writes_each_row_once(sql, url):
     engine = await sql.listings.read(lambda connection: connection.engine)
     statements, heard = [], []
     event.listen(engine, "before_cursor_execute", lambda *call: statements.append(call[2:4]))
@@ -22,7 +23,7 @@ async def test_one_turn_shares_a_transaction_and_writes_each_row_once(sql):
             nursery.start_soon(ask, number)
     while len(heard) < 50:
         await trio.sleep(0.001)
-    assert [text.split()[0] for text, _ in statements] == ["BEGIN", "INSERT"]
+    assert [text.split()[0] for text, _ in statements] == ["SELECT" if url else "BEGIN", "INSERT"]
     assert statements[1][1].count("r") == 1
 
 
@@ -35,7 +36,9 @@ async def test_a_bad_commit_writes_nothing_and_fails_no_neighbour(sql):
     assert [it is None for it in heard] == [True, False, True, False, True]
 
 
-async def test_a_full_database_fails_commits_until_there_is_room(sql):
+async def test_a_full_database_fails_commits_until_there_is_room(sqlite):
+    sql = sqlite
+
     async def allow(pages):
         await sql._writer.run(lambda it: it.exec_driver_sql(f"PRAGMA max_page_count={pages}").all())
 
@@ -44,8 +47,10 @@ async def test_a_full_database_fails_commits_until_there_is_room(sql):
     await allow(1)
     sql.commit([big], [], heard.append)
     assert await sql.open_jobs("ins_1") == [job(1)]
-    assert "full" in str(heard[0])
+    assert "full" in str(heard[0]) and "full" in sql.trouble
     await allow(10_000)
+    assert await sql.open_runners() == []  # It waits for the trouble to end.
+    assert not sql.trouble
     await save(sql, big)
 
 
@@ -55,11 +60,12 @@ async def test_a_callback_that_raises_stops_nothing(sql):
     assert len(await sql.open_jobs("ins_1")) == 2
 
 
-async def test_a_listing_does_not_wait_for_a_stuck_writer(sql, tmp_path):
+async def test_a_listing_does_not_wait_for_a_stuck_writer(sql, tmp_path, url):
     heard = []
     await save(sql, job(1))
-    with closing(sqlite3.connect(tmp_path / "state" / DATABASE)) as other:
-        other.execute("BEGIN IMMEDIATE")
+    other = psycopg.connect(url) if url else sqlite3.connect(tmp_path / "state" / DATABASE)
+    with closing(other):
+        other.execute("LOCK jobs IN EXCLUSIVE MODE" if url else "BEGIN IMMEDIATE")
         sql.commit([job(2)], [], heard.append)
         assert await sql.listings.jobs() == ([job(1)], 1)
         assert heard == []
