@@ -28,7 +28,7 @@ from actors.model.views import Board, Crashed
 from actors.placement.actor import PlacementActor
 from actors.pool.actor import PoolActor
 from actors.pool.messages import DrainHost, DrainRunner, HostLost, RemoveRunner
-from actors.runtime import Actor, Crash, Reply, Stage, ask, now, open_stage
+from actors.runtime import Actor, Crash, Reply, Stage, ask, first_cause, now, open_stage
 from actors.scheduler.actor import SchedulerActor
 from actors.sizing.survey import Survey
 from actors.world import Reconfigured, World
@@ -153,6 +153,12 @@ class Fleet:
                 self.world.tell(pool_id, HostLost(document.id, f"{document.name} was deleted"))
 
 
+def note_crash(board: Board, crash: Crash) -> None:
+    earlier = board.crashes.get(crash.actor)
+    count = earlier.count + 1 if earlier else 1
+    board.crashes[crash.actor] = Crashed(crash.at, type(first_cause(crash.error)).__name__, count)
+
+
 @asynccontextmanager
 async def open_fleet(
     world: World, environment: Mapping[str, object], on_crash: Callable[[Crash], None]
@@ -160,12 +166,7 @@ async def open_fleet(
     """Runs a controller's actors. `environment` holds the settings that win over stored ones."""
 
     def crashed(crash: Crash) -> None:
-        earlier = world.board.crashes.get(crash.actor)
-        error: BaseException = crash.error
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        count = earlier.count + 1 if earlier else 1
-        world.board.crashes[crash.actor] = Crashed(crash.at, type(error).__name__, count)
+        note_crash(world.board, crash)
         on_crash(crash)
 
     async with open_stage(crashed) as stage:

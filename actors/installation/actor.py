@@ -90,10 +90,11 @@ class InstallationActor(Member):
                     reply.give(None)
             case Register(runner):
                 jobs.outcomes.add(runner)
-                self.spawn(self._registrar.register, message)
+                self.spawn(self._register, message)
             case Withdraw(name):
                 self._budget.withdraw(name)
             case Deregister(name=name):
+                jobs.outcomes.spend(name)
                 self.spawn(self._registrar.deregister, message)
             case Finished():
                 jobs.finished(message)
@@ -163,6 +164,10 @@ class InstallationActor(Member):
         self._budget.concurrency = snapshot.settings.scheduler.registration_concurrency
         self._budget.release()
         self._plan_poll()
+
+    async def _register(self, request: Register) -> None:
+        if not await self._registrar.register(request):
+            self._jobs.outcomes.spend(request.runner.name)
 
     def _restate(self, pool_id: str) -> None:
         jobs = (job for job in self._jobs.ledger.open.values() if job.pool_id == pool_id)

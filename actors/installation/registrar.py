@@ -29,7 +29,8 @@ class Registrar:
         self._one_lookup = trio.StrictFIFOLock()
         self._deleting: set[tuple[str, str]] = set()
 
-    async def register(self, request: Register) -> None:
+    async def register(self, request: Register) -> bool:
+        """Tells the pool, and returns whether it was made."""
         runner, asked = request.runner, False
         answer: Registered | NotRegistered
         try:
@@ -45,6 +46,7 @@ class Registrar:
             lasting = isinstance(error, Rejected) and error.status != NAME_TAKEN
             answer = NotRegistered(runner.id, str(error), asked and not lasting, lasting)
         self._world.tell(runner.pool_id, answer)
+        return isinstance(answer, Registered)
 
     async def deregister(self, request: Deregister) -> None:
         key = request.runner_id, request.asker

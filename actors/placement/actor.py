@@ -188,6 +188,8 @@ class PlacementActor(Member):
         for platform, runner_ids in demand.wanted if pool_id in self._menus else ():
             menu = self._menus.of(demand, platform)
             for runner_id in runner_ids:
+                if placed == demand.most:
+                    break
                 placed += 1
                 if runner_id in ledger.reservations:
                     continue
@@ -205,7 +207,7 @@ class PlacementActor(Member):
                     self._stop_keeping(waiter)
                     self._starved = [it for it in self._starved if it is not waiter]
                 yield Grant(runner_id, choice[0].id, allocation)
-        if not refused:
+        if not refused or placed == demand.most:
             self._stop_waiting(pool_id)
             return
         self._may_retire, jobs = True, max(demand.jobs - placed, 0)
@@ -265,7 +267,8 @@ class PlacementActor(Member):
                 return
             if pool_id in self._woken:
                 continue
-            menu, going = self._menus_of(waiter)[0], dict[str, list[str]]()
+            menus, going = self._menus_of(waiter), dict[str, list[str]]()
+            menu = next((it for it in menus if it.dishes), menus[0])
             for runner_id in to_retire(pool_id, waiter.jobs, menu, self._ledger, self._idle):
                 going.setdefault(self._ledger.reservations[runner_id].pool_id, []).append(runner_id)
             for owner, ids in going.items():

@@ -61,6 +61,7 @@ class PoolActor(Member):
         self._backoff = self._last_backoff = Backoff()
         self._failed_recipe = ""
         self._wanted: dict[Platform, list[str]] = {}
+        self._may_create = 0
         self._created: list[str] = []
         self._demand: Demand | None = None
         self._idle: Idle | None = None
@@ -140,8 +141,8 @@ class PoolActor(Member):
         delay = self._crew.timings["scale_up_delay"]
         if (next_at := queue.ripen(now() + 2 * EARLY - delay)) is not None:
             self.at(next_at + delay, _Replan("a job is old enough"))
-        demand, deferred = queue.demand(pool.repository_scale_up_limit)
-        planned = plan(pool, roster.census, demand)
+        demand, twice, deferred = queue.demand(pool.repository_scale_up_limit)
+        planned = plan(pool, roster.census, demand, twice)
         self._shed(planned)
         if roster.released:
             self.world.tell("placement", Release(tuple(roster.released)))
@@ -206,7 +207,8 @@ class PoolActor(Member):
         wanted = {id for ids in self._wanted.values() for id in ids} if pool.active else set()
         for grant in grants:
             id, host = grant.runner_id, hosts.get(grant.host_id)
-            if id in wanted and host:
+            if id in wanted and host and self._may_create:
+                self._may_create -= 1
                 self._created.append(id)
                 self._crew.create(
                     Runner(
@@ -232,28 +234,28 @@ class PoolActor(Member):
 
     def _ask_for(self, planned: Plan) -> None:
         rules, backoff = self.world.snapshot.settings.scheduler, self._backoff
-        most = rules.max_creates_per_tick
+        self._may_create = planned.most
         if backoff.failures and planned.create:
             starting = (it for state in STARTING for it in self._roster.by_state[state].values())
             trying = any(it.runner.created_at > backoff.failed_at for it in starting)
-            most = int(reached(backoff.retry_at) and not trying)
+            self._may_create = int(reached(backoff.retry_at) and not trying)
             if not reached(backoff.retry_at):
                 self.at(backoff.retry_at, _Replan("the backoff is over"))
         wanted: dict[Platform, list[str]] = {}
         for platform, count in planned.create.items():
-            # A backoff allows one try in all. Otherwise no platform may crowd out another.
-            if count := min(count, most - len(wanted) if backoff.failures else most):
+            if count := min(count, self._may_create, rules.max_creates_per_tick):
                 ids = wanted[platform] = self._wanted.get(platform, [])[:count]
                 ids += (new_id("run", self.world.random) for _ in range(count - len(ids)))
         self._wanted, demand = wanted, Demand(self._id)
-        if wanted:
+        if asked := sum(map(len, wanted.values())):
             demand = Demand(
                 self._id,
                 tuple((platform, tuple(ids)) for platform, ids in wanted.items()),
-                min(planned.for_jobs, sum(map(len, wanted.values()))),
+                min(planned.for_jobs, asked, self._may_create),
                 self._queue.oldest_queued_at,
                 backoff.host_id,
                 self._queue.needs if rules.history_sizing == "on" else (),
+                self._may_create if self._may_create < asked else None,
             )
         if demand != self._demand:
             self._demand = demand

@@ -63,18 +63,20 @@ class Queue:
             self._count(job, 1)
         return None
 
-    def demand(self, limit: int) -> tuple[dict[Platform, int], dict[str, int]]:
-        """Demand by platform, and the jobs held back by `limit`, by repository."""
+    def demand(self, limit: int) -> tuple[dict[Platform, int], int, dict[str, int]]:
+        """Demand by platform, its part that is counted twice, and the jobs that `limit` defers.
+
+        Each platform may use all that is left of a repository's limit, since only placement knows
+        which of them has a host.
+        """
         if not limit:
-            return dict(self._by_platform), {}
-        demand, deferred = Counter[Platform](), Counter[str]()
-        counted = self._running_by_repository.copy()
+            return dict(self._by_platform), 0, {}
+        demand, waiting, running = Counter[Platform](), Counter[str](), self._running_by_repository
         for (repository, platform), queued in self._by_repository.items():
-            allowed = max(min(queued, limit - counted[repository]), 0)
-            counted[repository] += allowed
-            demand[platform] += allowed
-            deferred[repository] += queued - allowed
-        return +demand, +deferred
+            demand[platform] += min(queued, max(limit - running[repository], 0))
+            waiting[repository] += queued
+        deferred = waiting - Counter({it: max(limit - running[it], 0) for it in waiting})
+        return +demand, demand.total() - (waiting.total() - deferred.total()), deferred
 
     def _count(self, job: Job, step: int) -> None:
         _add(self._by_platform, job.platform, step)

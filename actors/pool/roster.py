@@ -91,7 +91,7 @@ class Roster:
     @property
     def census(self) -> Census:
         occupied = len(self.by_state["busy"]) + len(self.by_state["draining"])
-        return Census(self._free, occupied, len(self.unpaired), self._placed)
+        return Census(self._free, occupied, len(self.unpaired), self._placed, len(self.leaving))
 
     def _count(self, runner: Runner, step: int) -> None:
         if runner.state in FREE:

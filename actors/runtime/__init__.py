@@ -3,7 +3,7 @@
 from actors.runtime.actor import Actor, Address, message
 from actors.runtime.clock import now, reached, set_clock
 from actors.runtime.reply import Reply, Unanswered, ask
-from actors.runtime.stage import Crash, Stage, open_stage
+from actors.runtime.stage import Crash, Stage, first_cause, open_stage
 
 __all__ = [
     "Actor",
@@ -13,6 +13,7 @@ __all__ = [
     "Stage",
     "Unanswered",
     "ask",
+    "first_cause",
     "message",
     "now",
     "open_stage",

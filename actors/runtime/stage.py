@@ -23,6 +23,7 @@ from actors.runtime.clock import EARLY, now
 FIRST_RESTART = 0.1
 LONGEST_RESTART = 10.0
 STABLE_AFTER = 60.0
+FEWEST_SWEPT = 1024  # A smaller heap of alarms is not worth clearing of cancelled ones.
 TURN = 256  # Messages delivered before the event loop gets to run.
 
 
@@ -33,6 +34,13 @@ class Crash:
     error: BaseException
 
 
+def first_cause(error: BaseException) -> BaseException:
+    """What was raised, without the groups that nurseries wrap it in."""
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return error
+
+
 class Stage:
     def __init__(self, nursery: trio.Nursery, on_crash: Callable[[Crash], None]) -> None:
         self._nursery = nursery
@@ -40,7 +48,8 @@ class Stage:
         self._due: deque[Address] = deque()
         self._alarms: list[tuple[float, int, Actor, Hashable]] = []
         self._order = itertools.count()
-        self._asleep: trio.CancelScope | None = None
+        self._most_alarms = FEWEST_SWEPT
+        self._asleep: trio.lowlevel.Task | None = None
         self._asleep_until = math.inf
 
     def supervise(self, name: str, make: Callable[[], Actor]) -> Address:
@@ -57,6 +66,8 @@ class Stage:
     def set_alarm(self, actor: Actor, message: Hashable, when: float) -> None:
         actor.alarms[message] = when
         heapq.heappush(self._alarms, (when, next(self._order), actor, message))
+        if len(self._alarms) > self._most_alarms:
+            self._sweep_alarms()
         if when < self._asleep_until:
             self._rouse()
 
@@ -67,8 +78,21 @@ class Stage:
 
     def _rouse(self) -> None:
         if self._asleep:
-            self._asleep.cancel()
+            trio.lowlevel.reschedule(self._asleep)
             self._asleep = None
+
+    def _wake_for_cancel(self, _: object) -> trio.lowlevel.Abort:
+        self._asleep = None
+        return trio.lowlevel.Abort.SUCCEEDED
+
+    def _sweep_alarms(self) -> None:
+        alarms = self._alarms
+        for _, _, actor, message in alarms:
+            if message not in actor.deadlines:
+                actor.alarms.pop(message, None)
+        alarms[:] = [it for it in alarms if it[2].alarms.get(it[3]) == it[0]]
+        heapq.heapify(alarms)
+        self._most_alarms = max(2 * len(alarms), FEWEST_SWEPT)
 
     async def _supervise(self, address: Address, make: Callable[[], Actor]) -> None:
         wait = 0.0
@@ -107,14 +131,15 @@ class Stage:
             self._ring()
             delivered = 0
             while self._due and delivered < TURN:
-                delivered += self._deliver(self._due.popleft())
+                delivered += self.deliver(self._due.popleft())
             if self._due:
                 await trio.lowlevel.checkpoint()
                 continue
             self._asleep_until = self._alarms[0][0] if self._alarms else math.inf
-            with trio.move_on_after(max(self._asleep_until - now(), 0)) as self._asleep:
-                await trio.sleep_forever()
-            self._asleep = None
+            self._asleep = trio.lowlevel.current_task()
+            # Being rescheduled by `_rouse` costs a fraction of being cancelled.
+            with trio.move_on_after(max(self._asleep_until - now(), 0)):
+                await trio.lowlevel.wait_task_rescheduled(self._wake_for_cancel)
 
     def _ring(self) -> None:
         alarms, moment = self._alarms, now() + EARLY
@@ -132,7 +157,8 @@ class Stage:
                 del actor.deadlines[message]
                 actor.post(message)
 
-    def _deliver(self, address: Address) -> int:
+    def deliver(self, address: Address) -> int:
+        """Gives one actor all its mail, and returns how much work that was."""
         actor, mail, count = address.actor, address.mail, 1
         try:
             while actor and address.actor is actor:
@@ -152,10 +178,12 @@ class Stage:
 
 
 @asynccontextmanager
-async def open_stage(on_crash: Callable[[Crash], None]) -> AsyncIterator[Stage]:
+async def open_stage(
+    on_crash: Callable[[Crash], None], kind: type[Stage] = Stage
+) -> AsyncIterator[Stage]:
     """Every actor started on the stage ends with the block."""
     async with trio.open_nursery() as nursery:
-        stage = Stage(nursery, on_crash)
+        stage = kind(nursery, on_crash)
         nursery.start_soon(stage.run)
         yield stage
         nursery.cancel_scope.cancel()

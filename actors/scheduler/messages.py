@@ -15,6 +15,7 @@ class Demand:
     oldest_queued_at: float | None = None
     avoid: str = ""  # A host to use only if no other will do.
     needs: tuple[Size, ...] = ()  # What the waiting jobs needed before.
+    most: int | None = None  # How many to place, where that is fewer than all.
 
 
 @message

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from actors.model.fleet_file import Fault, FaultKind
 from actors.model.snapshot import Snapshot
+from zoomies.sim.testbed import Testbed
 from zoomies.sim.trace import TraceJob
 
 JOBS_A_CLUSTER = 100
@@ -14,6 +15,14 @@ LENGTHS = (0.05, 1, 8, 40, 100, 280, 330, 700)
 MANY_SIDED: tuple[FaultKind, ...] = ("actor_crash", "flaky_wire")
 KINDS: tuple[FaultKind, ...] = get_args(FaultKind) + 3 * MANY_SIDED
 SINGLETONS = ("config", "scheduler", "placement", "installation")
+
+
+def draw_quirks(bed: Testbed, seed: int) -> None:
+    """What real runners and the real GitHub do at times, with no fault to blame."""
+    random = Random(f"quirks {seed}")
+    bed.github.stays_busy = random.choice((0.0, 600.0))
+    for host in bed.hosts.values():
+        host.engine.tells_of_jobs = random.random() < 0.8
 
 
 def draw_faults(

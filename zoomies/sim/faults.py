@@ -14,6 +14,7 @@ import trio
 
 from actors.model.fleet_file import SAMPLES, Fault, FaultKind, Simulation
 from actors.model.frames import Launch
+from actors.model.pool import Pool
 from actors.model.snapshot import named
 from actors.runtime import now
 from transport.github.messages import Request, Response
@@ -89,7 +90,7 @@ class Faults:
             return
         snapshot, name = fleet.snapshot, str(fault.actor)
         if fault.actor == "installation":
-            name = next(iter(snapshot.installations))
+            name = next(iter(snapshot.installations), name)
         elif fault.pool and (pool := named(snapshot.pools.values(), fault.pool)):
             name = pool.id
         elif fault.host and (host := named(snapshot.hosts.values(), fault.host)):
@@ -126,7 +127,10 @@ class Faults:
         bed.store.failure = partial(self._commit_failure, self._rate("commit_failure"))
         if (down := bool(self._of("controller_crash"))) != self._controller_down:
             self._controller_down = down
-            (bed.crash_controller if down else bed.launch_controller)()
+            if down:
+                bed.crash_controller()
+            else:
+                bed.launch_controller()
         for host in self._hosts_of(changed) if changed else ():
             self._set_host(host, [it for it in active if _touches(it, host)])
 
@@ -146,8 +150,8 @@ class Faults:
             self._bed.restart_agent(host)
 
     def _is_broken(self, launch: Launch) -> bool:
-        pool = self._bed.world and self._bed.world.snapshot.pools.get(launch.workload.pool_id)
-        name = pool.name.lower() if pool else launch.workload.pool_id
+        pool = self._bed.store.stored(Pool, launch.workload.pool_id)
+        name = pool and pool.name.lower()
         return any((it.pool or "").lower() == name for it in self._of("bad_image"))
 
     def _commit_failure(self, rate: float) -> Exception | None:
@@ -179,7 +183,8 @@ class Faults:
         await trio.lowlevel.checkpoint_if_cancelled()
         self._bed.agenda.after(there + hub.latency / 2, arrive)
         await answered.wait()
-        return responses[-1]
+        # A rate limit's refusal promises that nothing was done, which a second copy cannot.
+        return responses[0] if responses[-1].status == 403 else responses[-1]
 
 
 def _touches(fault: Fault, host: SimHost) -> bool:

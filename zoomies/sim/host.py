@@ -17,6 +17,7 @@ from zoomies.sim.pretend import PretendEngine, PretendRunner, PretendSite
 
 DELETED = "The runner registration has been deleted from the server"
 KILLED = 137
+SAMPLE_LIFE = 1.0  # As on a real machine, a new limit shows in the next sample and not in this.
 
 
 class SimEngine(PretendEngine):
@@ -49,7 +50,8 @@ class SimEngine(PretendEngine):
         self.in_use[runner_id] = self.containers[runner_id]
         occupy(self.in_use[runner_id], cpus, memory_mb, now(), duration)
         self._agenda.after(duration / 2, partial(self._peaked, runner_id))
-        self._usage_moved(runner_id)
+        self._foresee_overflow(runner_id)
+        self.on_usage()
 
     def lose_power(self) -> None:
         for runner in self.alive:
@@ -86,17 +88,17 @@ class SimEngine(PretendEngine):
         if runner_id in self.containers:
             self.on_limit(self.runners[runner_id])
         if runner_id in self.in_use:
-            self._usage_moved(runner_id)
+            self._foresee_overflow(runner_id)
+            self._agenda.after(SAMPLE_LIFE, self.on_usage)
 
     def memory_used(self, runner_id: str) -> int:
         return sum(it.memory_mb(now()) for it in self.in_use[runner_id])
 
-    def _usage_moved(self, runner_id: str) -> None:
+    def _foresee_overflow(self, runner_id: str) -> None:
         for container in self.in_use[runner_id]:
             if (at := container.overflows_at) is not None:
                 overflow = partial(self._overflow, runner_id, container)
                 self._agenda.after(max(at - now(), 0.0), overflow)
-        self.on_usage()
 
     def _overflow(self, runner_id: str, container: Container) -> None:
         at = container.overflows_at  # Its limit may have been raised meanwhile.
@@ -149,11 +151,16 @@ class SimSite(PretendSite):
         self._shown: Mapping[str, Any] = {}
         super().__init__(machine, engine)
         self._idle: Usage | None = self._sample()
-        engine.on_usage = lambda: self.changed()
+        self._latest: tuple[float, Usage] | None = None
+        engine.on_usage = self._moved
 
     @property
     def usage(self) -> Usage | None:
-        return self._sample() if self._sim.in_use else self._idle
+        if not self._sim.in_use:
+            return self._idle
+        if not self._latest or reached(self._latest[0] + SAMPLE_LIFE):
+            self._latest = now(), self._sample()
+        return self._latest[1]
 
     @usage.setter
     def usage(self, usage: Usage | None) -> None:
@@ -164,7 +171,11 @@ class SimSite(PretendSite):
         if figures != self._shown:
             self._shown = figures
             self._idle = self._sample(idle=True)
-            self.changed()
+            self._moved()
+
+    def _moved(self) -> None:
+        self._latest = None
+        self.changed()
 
     def _sample(self, idle: bool = False) -> Usage:
         machine, in_use = self.machine, {} if idle else self._sim.in_use

@@ -14,13 +14,12 @@ import trio
 import trio.testing
 
 from actors.config.fleet_file import STAND_IN, STAND_IN_SECRET, populate
-from actors.fleet import Fleet
 from actors.model.event import Event
 from actors.model.fleet_file import FleetFile
 from actors.model.ports.store import Record
-from actors.runtime import Address, now
+from actors.runtime import now
 from zoomies.sim.arrivals import Arrivals, Repositories
-from zoomies.sim.chaos import draw_faults
+from zoomies.sim.chaos import draw_faults, draw_quirks
 from zoomies.sim.checkers import CHECKERS, Scene
 from zoomies.sim.checkers.service import Service
 from zoomies.sim.faults import Faults
@@ -68,14 +67,12 @@ class _Replay:
         self._scene = Scene(bed, self._arrivals, self._faults)
         self._checkers = [checker(self._scene) for checker in CHECKERS]
         self._starts = 0
-        self._placement_s = 0.0
         self._over = False
         self._nap = trio.CancelScope()
         self._arrivals.on_lull = lambda: self._nap.cancel()
         bed.github.keys.token = STAND_IN_SECRET
         bed.github.keep_finished = RUNS_KEPT
         bed.store.on_commit = self._stored
-        bed.on_controller = self._time_placement
 
     async def run(self) -> Outcome:
         bed, arrivals, scene, simulation = (
@@ -88,6 +85,7 @@ class _Replay:
         faults = list(simulation.faults)
         if self._options.chaos:
             seed = self._options.seed
+            draw_quirks(bed, seed)
             faults += draw_faults(scene.config, self._trace.jobs, simulation.runner_start, seed)
         self._faults.schedule(faults)
         await trio.testing.wait_all_tasks_blocked()
@@ -108,7 +106,7 @@ class _Replay:
             github_calls=bed.github.calls.total(),
             simulated_s=arrivals.elapsed,
             violations=scene.violations,
-            placement_s=self._placement_s,
+            placement_s=bed.stage.placement_s,
         )
         await self._settle()
         return outcome
@@ -196,16 +194,3 @@ class _Replay:
             if not self._over or it.kind in LATE_EVENTS:
                 head = {"t": round(it.at - BEGINNING, 3), "kind": it.kind}
                 on_event({**head, "subject": it.subject, **it.details} | head)
-
-    def _time_placement(self, fleet: Fleet) -> None:
-        deliver = fleet.stage._deliver
-
-        def timed(address: Address) -> int:
-            if address.name not in ("scheduler", "placement"):
-                return deliver(address)
-            began = time.perf_counter()
-            count = deliver(address)
-            self._placement_s += time.perf_counter() - began
-            return count
-
-        fleet.stage._deliver = timed  # type: ignore[method-assign]

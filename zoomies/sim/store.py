@@ -97,6 +97,9 @@ class MemoryStore:
         """Likewise, of the jobs that have not completed."""
         return self._open_jobs
 
+    def stored(self, kind: type[D], id: str) -> D | None:
+        return cast("D | None", self._documents[kind.__name__].get(id))
+
     async def documents(self, kind: type[D], id: str | None = None) -> list[D]:
         await self._caught_up()
         stored = cast(dict[str, D], self._documents[kind.__name__])

@@ -1,8 +1,10 @@
 """The real actors, wired to fakes. The simulator replays traces on it, and tests drive it by hand.
 
 The controller can be crashed and started again while the hosts, GitHub and the store go on.
+All share one stage, so that a frame costs no turn of the event loop.
 """
 
+import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -12,7 +14,7 @@ from random import Random
 import trio
 
 from actors.agent.actor import AgentActor
-from actors.fleet import Fleet, open_fleet
+from actors.fleet import Fleet, note_crash
 from actors.installation.messages import Deliver
 from actors.model.frames import Orders, Report
 from actors.model.host import Host
@@ -56,6 +58,18 @@ class SimHost:
         self.orders = self.reports = both_ways
 
 
+class TimedStage(Stage):
+    placement_s = 0.0  # The real time that the scheduler and placement have taken.
+
+    def deliver(self, address: Address) -> int:
+        if address.name not in ("scheduler", "placement"):
+            return Stage.deliver(self, address)
+        began = time.perf_counter()
+        count = Stage.deliver(self, address)
+        self.placement_s += time.perf_counter() - began
+        return count
+
+
 class _Uplink:
     def __init__(self, testbed: "Testbed", host_id: str) -> None:
         self._testbed, self._host_id = testbed, host_id
@@ -73,50 +87,47 @@ class _Uplink:
 class Testbed:
     __test__ = False
 
-    def __init__(
-        self, nursery: trio.Nursery, stage: Stage, agenda: Agenda, crashes: list[Crash], seed: int
-    ) -> None:
+    def __init__(self, stage: TimedStage, seed: int) -> None:
+        self.stage = stage
         self.random = Random(seed)
         self.github = github.StandInGitHub(seed=seed)
         self.store = MemoryStore()
-        self.agenda = agenda
-        self.crashes = crashes
+        self.agenda = Agenda()
+        self.crashes: list[Crash] = []
         self.hosts: dict[str, SimHost] = {}
         self.fleet: Fleet | None = None  # None while the controller is down.
-        self.world: World | None = None  # That of the last controller to start.
         self.webhooks: Fate = at_once
         self.call_github: Send = self.github.send  # Read at each start of a controller.
         self.on_report: Callable[[str, Report], None] = lambda host_id, report: None
-        self.on_controller: Callable[[Fleet], None] = lambda fleet: None
         self.environment: Mapping[str, object] = {}
-        self._nursery, self._stage = nursery, stage
-        self._controller = trio.CancelScope()
         self._epoch = 0
         self._agent_settings = AgentSettings()
         self.github.watchers.append(self._announce)
-        nursery.start_soon(self.store.run)
 
     async def start_controller(self) -> Fleet:
-        await self.launch_controller().wait()
-        assert self.fleet
-        return self.fleet
+        fleet = self.launch_controller()
+        await fleet.ready.wait()
+        return fleet
 
-    def launch_controller(self) -> trio.Event:
-        """Returns at once, with an event that is set when the controller is ready."""
+    def launch_controller(self) -> Fleet:
+        """Its actors have yet to read the store."""
         self._epoch += 1
-        self._controller, ready = trio.CancelScope(), trio.Event()
         client = partial(RestGitHub, send=self.call_github)
-        self.world = World(self.store, self, client, self._epoch, self.random)
-        self._nursery.start_soon(self._run_controller, self.world, self._controller, ready)
-        return ready
+        world = World(self.store, self, client, self._epoch, self.random)
+        self.fleet = Fleet(world, self.stage, self.environment)
+        return self.fleet
 
     def crash_controller(self) -> None:
         """Drops every actor, and every commit that is not yet durable."""
-        for address in self.world.addresses.values() if self.world else ():
+        for address in self.fleet.world.addresses.values() if self.fleet else ():
             address.close()
         self.fleet = None
         self.store.crash()
-        self._controller.cancel()
+
+    def crashed(self, crash: Crash) -> None:
+        self.crashes.append(crash)
+        if self.fleet and crash.actor in self.fleet.world.addresses:
+            note_crash(self.fleet.board, crash)
 
     def boot(self, host: Host, start_delay: float) -> SimHost:
         """Starts the agent of a host that the controller knows."""
@@ -134,7 +145,7 @@ class Testbed:
 
     def _agent(self, host_id: str, name: str, site: SimSite) -> Address:
         make = partial(AgentActor, site, _Uplink(self, host_id), self._agent_settings, self.random)
-        return self._stage.supervise(f"agent of {name}", make)
+        return self.stage.supervise(f"agent of {name}", make)
 
     def carry(self, fate: Fate, arrive: Callable[[], object]) -> None:
         for delay in fate():
@@ -158,27 +169,20 @@ class Testbed:
         if news := news_in(self.github.payload(job)):
             self.carry(self.webhooks, partial(self.deliver, news))
 
-    async def _run_controller(
-        self, world: World, scope: trio.CancelScope, ready: trio.Event
-    ) -> None:
-        with scope:
-            async with open_fleet(world, self.environment, self.crashes.append) as fleet:
-                if not scope.cancel_called:
-                    self.fleet = fleet
-                    self.on_controller(fleet)
-                    ready.set()
-                await trio.sleep_forever()
-
 
 @asynccontextmanager
 async def open_testbed(seed: int = 0) -> AsyncIterator[Testbed]:
     """Meant for Trio's mock clock. The controller is not started yet."""
     set_clock(BEGINNING)
-    crashes: list[Crash] = []
-    agenda = Agenda()
-    async with open_stage(crashes.append) as stage, trio.open_nursery() as nursery:
-        address = stage.supervise("agenda", lambda: agenda)
+    async with (
+        open_stage(lambda crash: bed.crashed(crash), TimedStage) as stage,
+        trio.open_nursery() as nursery,
+    ):
+        assert isinstance(stage, TimedStage)
+        bed: Testbed = Testbed(stage, seed)
+        nursery.start_soon(bed.store.run)
+        address = stage.supervise("agenda", lambda: bed.agenda)
         while not address.actor:
             await trio.lowlevel.checkpoint()
-        yield Testbed(nursery, stage, agenda, crashes, seed)
+        yield bed
         nursery.cancel_scope.cancel()

@@ -35,7 +35,8 @@ def test_no_mix_of_platforms_passes_the_maximum_or_sheds_while_it_creates_the_sa
 ):
     live = sum(free.values()) + occupied
     planned = plan(pool(most=most), Census(free, occupied, 0, live), demand)
-    assert live + sum(planned.create.values()) <= max(most, live)
+    assert live + planned.most <= max(most, live)
+    assert all(count <= planned.most for count in planned.create.values())
     for want in planned.create:
         assert not any(count and want.admits(it) for it, count in planned.spare.items())
 

@@ -3,6 +3,7 @@
 import traceback
 from pathlib import Path
 
+from actors.runtime import first_cause
 from zoomies.sim.checkers.checker import Checker
 from zoomies.sim.faults import Injected
 
@@ -13,9 +14,7 @@ class Crashes(Checker):
     def look(self) -> None:
         crashes = self.scene.bed.crashes
         for crash in crashes:
-            error = crash.error
-            while isinstance(error, BaseExceptionGroup):
-                error = error.exceptions[0]
+            error = first_cause(crash.error)
             if not isinstance(error, Injected):
                 frames = traceback.extract_tb(error.__traceback__)[-3:]
                 place = " > ".join(f"{Path(it.filename).name}:{it.lineno}" for it in frames)

@@ -10,7 +10,7 @@ from actors.model.errors import Refused
 from actors.model.installation import Installation
 from actors.model.job import JobNews
 from actors.model.ports.github import GitHubError
-from actors.runtime import now
+from actors.runtime import first_cause, now
 from transport.github.history import READERS, History
 from transport.github.messages import Send
 
@@ -44,8 +44,5 @@ async def fetch(
             jobs = await history.jobs(runs, lambda: on_progress(next(done), len(runs)))
             nursery.cancel_scope.cancel()
     except* GitHubError as errors:
-        error: BaseException = errors
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
-        raise Refused("github", str(error)) from None
+        raise Refused("github", str(first_cause(errors))) from None
     return jobs
