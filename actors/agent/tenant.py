@@ -79,6 +79,8 @@ class Tenant:
         exit = await self._start(launch, repaid) if launch else None
         if not exit:
             self.running = True
+            if self._starting.cancel_called:  # The stop came too late to keep it from starting.
+                self._changed(self)
             exit = await persist(self._follow)
             self.running = False
         await persist(lambda: self.engine.remove(self.workload.id))

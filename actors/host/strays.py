@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Literal
 
 from actors.installation.messages import Deregister, Deregistered
-from actors.model.frames import Observed
+from actors.model.frames import Observed, Workload
 from actors.runtime import message, now
 from actors.world import Member
 
@@ -38,7 +38,7 @@ class Strays:
             if id in self._steps or observed.took_job:
                 continue
             self._steps[id] = "asked"
-            if workload.installation_id in world.snapshot.installations:
+            if workload.installation_id in world.snapshot.installations and _is_ours(workload):
                 world.tell(
                     workload.installation_id, Deregister(id, workload.name, None, self._host_id)
                 )
@@ -54,3 +54,9 @@ class Strays:
         elif message.removal != "busy":
             self._steps[message.runner_id] = "disowned"
             self._on_disowned()
+
+
+def _is_ours(workload: Workload) -> bool:
+    """An agent's word must not be enough to delete someone else's registration."""
+    name, suffix = workload.name, workload.id.removeprefix("run_")
+    return name.lower().startswith("zoomies") and name.endswith(f"-{suffix}") and bool(suffix)

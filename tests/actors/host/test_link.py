@@ -4,10 +4,13 @@ from collections import Counter
 from random import Random
 
 import pytest
+import trio
 
 from actors.config import pools
-from actors.model.frames import NO_STAMP, Report
+from actors.installation.messages import Deregister
+from actors.model.frames import NO_STAMP, Launch, Report, Workload
 from actors.model.ports.machine import EngineError, Scratch
+from actors.model.runner import Allocation
 from tests.actors.agent.gauges import gauged_host, restart_agent, status
 from tests.yard import lost, run_in_yard
 from transport.link import codec
@@ -153,6 +156,37 @@ async def test_a_stray_with_a_job_finishes_it_and_one_without_is_stopped(yard):
     yard.github.finish(job)
     await yard.wait(10)
     assert yard.states() == ["idle", "idle"]
+
+
+async def test_a_stray_that_is_not_named_like_ours_is_stopped_and_not_deregistered(yard):
+    host = await yard.host()
+    workload = Workload("run_1", "theirs-1", "pool_1", yard.installation.id, "docker", Allocation())
+    host.engine.started = lambda runner: None
+    await host.engine.start(Launch(workload, ""))
+    told = []
+    yard.fleet.world.addresses[yard.installation.id].actor.receive = told.append
+    await restart_agent(yard, host)
+    assert not yard.running()
+    assert not [it for it in told if isinstance(it, Deregister)]
+
+
+async def test_a_stop_that_comes_too_late_to_cancel_a_start_still_stops_the_runner(yard):
+    host = await yard.host()
+    await yard.pool()
+    start, host.engine.start_delay = host.engine.start, 600
+
+    async def stubborn(launch):
+        with trio.CancelScope(shield=True):
+            await trio.sleep(3)
+        return await start(launch)
+
+    host.engine.start = stubborn
+    job = yard.queue()
+    await yard.wait(1)
+    yard.github.finish(job)
+    await yard.fleet.remove_runner(yard.live()[0], "test", force=True)
+    await yard.wait(3)
+    yard.assert_nothing_left()
 
 
 async def test_an_agent_of_another_protocol_takes_no_runner_until_it_matches(yard):
