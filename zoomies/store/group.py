@@ -11,7 +11,7 @@ from actors.model.event import Event
 from actors.model.job import Job
 from actors.model.ports.store import Document, Record
 from actors.model.runner import Runner
-from zoomies.store import rows, tables
+from zoomies.store import rows, tables, totals
 
 ROWS_AT_ONCE = 30
 
@@ -54,6 +54,7 @@ class GroupWriter:
         self._documents = _Bulk(tables.documents, dialect)
         self._jobs = _Bulk(tables.jobs, dialect, _FORWARD)
         self._runners = _Bulk(tables.runners, dialect)
+        self._stale = _Bulk(tables.stale_totals, dialect)
         self._events = _Bulk(tables.events, dialect)
 
     def write(self, connection: Connection, changes: Iterable[Change]) -> None:
@@ -78,6 +79,8 @@ class GroupWriter:
                 documents[rows.document_key(document)] = None
         kept = [rows.document_row(it, self._key) for it in documents.values() if it is not None]
         gone = [{"kind": kind, "id": id} for (kind, id), it in documents.items() if it is None]
+        closed = (at for at in map(rows.closed_at, jobs.values()) if at is not None)
+        self._stale.write(connection, totals.marks(closed))
         self._jobs.write(connection, [*map(rows.job_row, jobs.values())])
         self._runners.write(connection, [*map(rows.runner_row, runners.values())])
         self._events.write(connection, [*map(rows.event_row, events)])

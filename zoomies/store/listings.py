@@ -1,39 +1,59 @@
 """What pages and the API read: every acknowledged commit, without queueing behind the writer."""
 
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from typing import Any, Literal, TypeVar
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Generic, TypeVar
 
 import trio
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Connection, Engine, Table, case, func, select
+from sqlalchemy import ColumnElement, Connection, Engine, Select, Table, func, select, tuple_
 
+from actors.model.chronicle import ScalingEvent
 from actors.model.event import Event
 from actors.model.job import Job, JobStatus
 from actors.model.runner import Runner, RunnerState
-from zoomies.store import tables
-from zoomies.store.rows import EVENT, JOB, RUNNER
+from zoomies.store import tables, totals
+from zoomies.store.rows import EVENT, JOB, RUNNER, SCALING
+from zoomies.store.totals import Grouping as Grouping
+from zoomies.store.totals import JobStats as JobStats
 
 T = TypeVar("T")
-Grouping = Literal["pool", "repository", "workflow", "name", "host", "size", "conclusion"]
 
 READERS = 4
 PAGE = 100
-FAILURES = ("failure", "timed_out", "startup_failure")
-_LARGEST = 2**63 - 1  # That a database takes.
+COUNTED = 10_000  # How far past its offset a listing counts.
+WALKED_AT_ONCE = 200
+_LARGEST = 2**62  # With room to add to it in a database.
 
 
 @dataclass(frozen=True, slots=True)
-class JobStats:
-    """Times are in seconds, and None where no job of the group was taken by a runner."""
+class Period:
+    """Several samples as one: the most of each level, and all the jobs that started."""
 
-    key: str | None  # A pool or a host is given by its id, and a size by its class.
-    count: int
-    failures: int
-    mean_wait: float | None
-    max_wait: float | None
-    mean_duration: float | None
-    max_duration: float | None
+    at: float  # Of the last of them.
+    queued: int
+    busy: int
+    runners: int
+    slots: int
+    oldest_wait: float
+    max_wait: float
+    started: int
+    total_wait: float
+
+
+@dataclass(frozen=True, slots=True)
+class _Rows(Generic[T]):
+    kind: TypeAdapter[T]
+    table: Table
+    where: list[ColumnElement[bool]]
+    age: tuple[str, ...] = ("id",)
+
+    @property
+    def age_columns(self) -> list[ColumnElement[Any]]:
+        return [self.table.c[name] for name in self.age]
+
+    def newest_first(self, *columns: ColumnElement[Any]) -> Select[Any]:
+        return select(*columns).where(*self.where).order_by(*(it.desc() for it in self.age_columns))
 
 
 def given(**values: object) -> dict[str, object]:
@@ -41,11 +61,12 @@ def given(**values: object) -> dict[str, object]:
 
 
 class Listings:
-    """A listing is one page, newest first, and how many there are on all pages together."""
+    """A listing is one page, newest first, and a count that stops `COUNTED` past the offset."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._readers = trio.CapacityLimiter(READERS)
+        self.version = 0  # Rises whenever there is something new to read.
 
     async def jobs(
         self,
@@ -56,12 +77,15 @@ class Listings:
         limit: int = PAGE,
         offset: int = 0,
     ) -> tuple[list[Job], int]:
-        key = repository and repository.lower()
-        where = _equal(tables.jobs, status=status, pool_id=pool_id, repository_key=key)
-        return await self._page(JOB, tables.jobs, where, ("queued_at", "id"), limit, offset)
+        return await self._page(_jobs(status, pool_id, repository), limit, offset)
+
+    def every_job(
+        self, status: JobStatus | None, pool_id: str | None, repository: str | None
+    ) -> AsyncIterator[list[Job]]:
+        return self._walk(_jobs(status, pool_id, repository))
 
     async def job(self, id: int) -> Job | None:
-        if abs(id) > _LARGEST:
+        if abs(id) >= 2**63:
             return None
         return await self._one(JOB, tables.jobs, tables.jobs.c.id == id)
 
@@ -74,10 +98,15 @@ class Listings:
         limit: int = PAGE,
         offset: int = 0,
     ) -> tuple[list[Runner], int]:
-        where = _equal(tables.runners, pool_id=pool_id, host_id=host_id)
+        it = tables.runners.c
+        where = [it.host_id == host_id] if host_id else []
+        if pool_id:
+            where.append(_unindexed(it.pool_id) == pool_id)
         if states is not None:
-            where.append(tables.runners.c.state.in_(states))
-        return await self._page(RUNNER, tables.runners, where, ("created_at", "id"), limit, offset)
+            most = "removed" in states or host_id
+            where.append((_unindexed(it.state) if most else it.state).in_(states))
+        rows = _Rows(RUNNER, tables.runners, where, ("created_at", "id"))
+        return await self._page(rows, limit, offset)
 
     async def runner(self, id_or_name: str) -> Runner | None:
         column = tables.runners.c
@@ -92,28 +121,33 @@ class Listings:
         limit: int = PAGE,
         offset: int = 0,
     ) -> tuple[list[Event], int]:
-        where = _equal(tables.events, kind=kind, subject=subject)
-        return await self._page(EVENT, tables.events, where, ("id",), limit, offset)
+        return await self._page(_events(kind, subject), limit, offset)
+
+    def every_event(self, kind: str | None, subject: str | None) -> AsyncIterator[list[Event]]:
+        return self._walk(_events(kind, subject))
+
+    async def scaling_events(
+        self, *, pool_id: str | None = None, limit: int = PAGE, offset: int = 0
+    ) -> tuple[list[ScalingEvent], int]:
+        table = tables.scaling_events
+        return await self._page(
+            _Rows(SCALING, table, _equal(table, pool_id=pool_id)), limit, offset
+        )
 
     async def job_stats(self, group_by: Grouping, since: float = 0.0) -> list[JobStats]:
         """Of the jobs that completed at or after `since`, the largest group first."""
-        column = tables.jobs.c
-        key = column[f"{group_by}_id" if group_by in ("pool", "host") else group_by]
-        query = (
-            select(
-                key,
-                func.count(),
-                func.count(case((column.conclusion.in_(FAILURES), 1))),
-                func.avg(column.wait),
-                func.max(column.wait),
-                func.avg(column.duration),
-                func.max(column.duration),
-            )
-            .where(column.closed_at >= since)
-            .group_by(key)
-            .order_by(func.count().desc(), key.nulls_last())
+        return await self.read(lambda it: totals.stats(it, group_by, since))
+
+    async def periods(self, since: float, step: int) -> list[Period]:
+        """The samples from `since` on, oldest first, gathered into periods of `step` seconds."""
+        it = tables.samples.c
+        figures = (
+            (func.sum if name in ("started", "total_wait") else func.max)(it[name])
+            for name in (field.name for field in fields(Period))
         )
-        return await self.read(lambda it: [JobStats(*row) for row in it.execute(query)])
+        query = select(*figures).where(it.at >= int(since)).group_by(it.at // step)
+        found = await self.read(lambda it: [Period(*row) for row in it.execute(query)])
+        return sorted(found, key=lambda it: it.at)
 
     async def read(self, work: Callable[[Connection], T]) -> T:
         """Runs `work` in a thread, on one unchanging view of the database."""
@@ -124,36 +158,56 @@ class Listings:
 
         return await trio.to_thread.run_sync(connected, limiter=self._readers)
 
+    async def _all(self, query: Select[Any]) -> Sequence[Any]:
+        return await self.read(lambda it: it.execute(query).all())
+
     async def _one(
         self, kind: TypeAdapter[T], table: Table, where: ColumnElement[bool]
     ) -> T | None:
-        body = await self.read(lambda it: it.scalar(select(table.c.body).where(where).limit(1)))
-        return None if body is None else kind.validate_json(body)
+        found = await self._all(select(table.c.body).where(where).limit(1))
+        return kind.validate_json(found[0].body) if found else None
 
-    async def _page(
-        self,
-        kind: TypeAdapter[T],
-        table: Table,
-        where: list[ColumnElement[bool]],
-        age: tuple[str, ...],
-        limit: int,
-        offset: int,
-    ) -> tuple[list[T], int]:
-        total = select(func.count()).select_from(table).where(*where)
-        page = (
-            select(table.c.body)
-            .where(*where)
-            .order_by(*(table.c[name].desc() for name in age))
-            .limit(min(max(limit, 0), _LARGEST))
-            .offset(min(max(offset, 0), _LARGEST))
-        )
+    async def _page(self, rows: _Rows[T], limit: int, offset: int) -> tuple[list[T], int]:
+        limit, offset = (min(max(it, 0), _LARGEST) for it in (limit, offset))
+        counted = select(rows.age_columns[0]).where(*rows.where).limit(offset + COUNTED)
+        total = select(func.count()).select_from(counted.subquery())
+        page = rows.newest_first(rows.table.c.body).limit(limit).offset(offset)
 
         def fetch(connection: Connection) -> tuple[list[T], int]:
-            found = [kind.validate_json(body) for body in connection.scalars(page)]
+            found = [rows.kind.validate_json(body) for body in connection.scalars(page)]
+            if len(found) < limit and (found or not offset):
+                return found, offset + len(found)
             return found, connection.execute(total).scalar_one()
 
         return await self.read(fetch)
 
+    async def _walk(self, rows: _Rows[T]) -> AsyncIterator[list[T]]:
+        """Each batch is a read of its own, so a slow download holds no transaction open."""
+        query = first = rows.newest_first(rows.table.c.body, *rows.age_columns)
+        while found := await self._all(query.limit(WALKED_AT_ONCE)):
+            yield [rows.kind.validate_json(it.body) for it in found]
+            query = first.where(tuple_(*rows.age_columns) < tuple(found[-1][1:]))
+
+
+def _jobs(status: JobStatus | None, pool_id: str | None, repository: str | None) -> _Rows[Job]:
+    wanted = {"repository_key": repository and repository.lower(), "pool_id": pool_id}
+    # Nearly all jobs are completed, and few are in any other status.
+    first = {"status": status} | wanted if status != "completed" else wanted | {"status": status}
+    return _Rows(JOB, tables.jobs, _equal(tables.jobs, **first), ("queued_at", "id"))
+
+
+def _events(kind: str | None, subject: str | None) -> _Rows[Event]:
+    return _Rows(EVENT, tables.events, _equal(tables.events, subject=subject, kind=kind))
+
 
 def _equal(table: Table, **values: Any) -> list[ColumnElement[bool]]:
-    return [table.c[name] == value for name, value in given(**values).items()]
+    """The first value that is given must be the most telling, since its index is the one used."""
+    return [
+        (_unindexed(table.c[name]) if place else table.c[name]) == value
+        for place, (name, value) in enumerate(given(**values).items())
+    ]
+
+
+def _unindexed(column: ColumnElement[str]) -> ColumnElement[str]:
+    """SQLite has no statistics to choose among indexes by, and searches none for an expression."""
+    return column + ""

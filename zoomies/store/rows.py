@@ -6,24 +6,29 @@ from cryptography.fernet import Fernet
 from pydantic import SecretStr, TypeAdapter
 from pydantic_core import to_jsonable_python
 
+from actors.model.chronicle import ScalingEvent
 from actors.model.event import Event
 from actors.model.host import Host, Throttle
 from actors.model.job import Job
 from actors.model.ports.store import D, Document
-from actors.model.runner import Runner
+from actors.model.runner import Peaks, Runner
 from actors.model.tokens import ApiToken, JoinToken
+from actors.model.units import format_cpus, format_memory
 
 Row = tuple[object, ...]
 
 JOB = TypeAdapter(Job)
 RUNNER = TypeAdapter(Runner)
 EVENT = TypeAdapter(Event)
+SCALING = TypeAdapter(ScalingEvent)
 # Every other kind is sealed, so that a new one is safe until someone decides otherwise.
 HOLD_NO_SECRET = (Host, Throttle, ApiToken, JoinToken)
+_UNMEASURED = Peaks()
 
 
 def job_row(job: Job) -> Row:
     began, ended = job.started_at, job.completed_at
+    peaks = job.peaks or _UNMEASURED
     return (
         job.id,
         job.installation_id,
@@ -35,14 +40,31 @@ def job_row(job: Job) -> Row:
         job.conclusion,
         job.pool_id,
         job.host_id,
-        job.size_class,
+        _granted(job),
         job.queued_at,
-        (job.queued_at if ended is None else ended) if job.status == "completed" else None,
+        closed_at(job),
         # GitHub's clock and ours can disagree by a moment.
         None if began is None else max(began - job.queued_at, 0.0),
         None if began is None or ended is None else max(ended - began, 0.0),
+        job.fault,
+        peaks.cpus,
+        peaks.memory_mb,
         JOB.dump_json(job, exclude_defaults=True).decode(),
     )
+
+
+def closed_at(job: Job) -> float | None:
+    if job.status != "completed":
+        return None
+    return job.queued_at if job.completed_at is None else job.completed_at
+
+
+def _granted(job: Job) -> str | None:
+    if not job.allocation:
+        return None
+    it = job.allocation.given
+    figures = it.cpus and format_cpus(it.cpus), it.memory_mb and format_memory(it.memory_mb)
+    return ", ".join(figure for figure in figures if figure) or "unlimited"
 
 
 def runner_row(runner: Runner) -> Row:

@@ -1,20 +1,23 @@
 """The `Store` port on a database, and the pruning of old history."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
 from functools import cache
 from typing import Any
 
 import trio
 from cryptography.fernet import Fernet
-from sqlalchemy import Connection, Executable, Table, bindparam, select
+from sqlalchemy import Column, Connection, Executable, Table, bindparam, select
 
+from actors.model.chronicle import Sample, ScalingEvent
 from actors.model.job import Job
 from actors.model.ports.store import D, Document, Record
 from actors.model.runner import Runner
+from zoomies.store import totals
 from zoomies.store.database import Database
 from zoomies.store.listings import Listings, given
-from zoomies.store.rows import JOB, RUNNER, read_document
-from zoomies.store.tables import documents, jobs, runners
+from zoomies.store.rows import JOB, RUNNER, SCALING, read_document
+from zoomies.store.tables import documents, jobs, runners, samples, scaling_events
 from zoomies.store.writer import PROBE_EVERY, Commit, Writer
 
 PRUNED_AT_ONCE = 200
@@ -29,6 +32,7 @@ class SqlStore:
         self._key = key
         self.listings = listings
         self.epoch = epoch  # Higher at each opening, even if the clock went back.
+        self.on_commit: Callable[[Sequence[Record]], None] = lambda records: None
 
     @property
     def leading(self) -> bool:
@@ -46,7 +50,34 @@ class SqlStore:
         delete: Sequence[Document],
         done: Callable[[Exception | None], None],
     ) -> None:
-        self._writer.ask(Commit(tuple(put), tuple(delete), done))
+        records = tuple(put)
+
+        def stored(failure: Exception | None) -> None:
+            done(failure)
+            if not failure:
+                self.listings.version += 1
+                self.on_commit(records)
+
+        self._writer.ask(Commit(records, tuple(delete), stored))
+
+    async def add_sample(self, sample: Sample) -> None:
+        """It replaces one of the same second, which a clock that went back can leave."""
+        row = asdict(sample) | {"at": int(sample.at)}
+        await self._run(samples.delete().filter_by(at=row["at"]), samples.insert().values(row))
+
+    async def add_scaling_events(self, events: Sequence[ScalingEvent]) -> None:
+        rows = [
+            {"at": it.at, "pool_id": it.pool_id, "body": SCALING.dump_json(it).decode()}
+            for it in events
+        ]
+        await self._run(scaling_events.insert().values(rows))
+        self.listings.version += 1
+
+    async def sum_jobs(self, now: float) -> None:
+        """Brings the totals up to date, in steps between which commits get their turn."""
+        for period in await self.listings.read(lambda it: totals.due(it, now)):
+            for statement in totals.summing(*period):
+                await self._run(statement)
 
     async def documents(self, kind: type[D], id: str | None = None) -> list[D]:
         match = given(kind=kind.__name__, id=id)
@@ -87,16 +118,25 @@ class SqlStore:
 
     async def prune(self, jobs_before: float, runners_before: float) -> tuple[int, int]:
         """Deletes the jobs and runners that ended before these times, and counts each."""
-        return await self._prune(jobs, jobs_before), await self._prune(runners, runners_before)
+        if old_jobs := await self._prune(jobs.c.closed_at, jobs_before):
+            await self._run(*totals.forgetting(jobs_before))
+        return old_jobs, await self._prune(runners.c.closed_at, runners_before)
 
-    async def _prune(self, table: Table, before: float) -> int:
+    async def prune_chronicle(self, before: float) -> None:
+        await self._run(samples.delete().where(samples.c.at < before))
+        await self._prune(scaling_events.c.at, before)
+
+    async def _prune(self, age: Column[float], before: float) -> int:
         """The search runs beside the writer, and commits get their turn between the batches."""
-        old = table.c.closed_at < before
+        table, old = age.table, age < before
         batch = select(table.c.id).where(old).limit(PRUNED_AT_ONCE)
         pruned = 0
         while ids := await self.listings.read(lambda it: it.scalars(batch).all()):
             pruned += await self._count(table.delete().where(old, table.c.id.in_(ids)))
         return pruned
+
+    async def _run(self, *statements: Executable) -> None:
+        await self._writer.run(lambda it: [it.execute(each).close() for each in statements])
 
     async def _count(self, statement: Executable) -> int:
         return await self._writer.run(lambda it: it.execute(statement).rowcount)

@@ -3,7 +3,7 @@ from typing import get_args
 import pytest
 
 from actors.model.event import Event
-from tests.zoomies.store.records import closed, completed, job, runner, save
+from tests.zoomies.store.records import SIZE, closed, completed, job, runner, save
 from zoomies.store.listings import Grouping, JobStats
 
 
@@ -66,10 +66,16 @@ async def test_stats_sum_the_jobs_that_completed_since(sql):
 
 @pytest.mark.parametrize(
     ("by", "key"),
-    list(zip(get_args(Grouping), ["p", "Acme/app", "CI", "lint", "h", "s", "ok"], strict=True)),
+    list(
+        zip(
+            get_args(Grouping),
+            ["p", "Acme/app", "CI", "lint", "h", "1.5 CPU, 4 GB", "ok"],
+            strict=True,
+        )
+    ),
 )
 async def test_stats_group_by_each_column(sql, by, key):
-    await save(sql, completed(1, 5.0, pool_id="p", host_id="h", size_class="s", conclusion="ok"))
+    await save(sql, completed(1, 5.0, pool_id="p", host_id="h", allocation=SIZE, conclusion="ok"))
     assert [it.key for it in await sql.listings.job_stats(by)] == [key]
 
 

@@ -7,7 +7,7 @@ from actors.model.job import JobStatus
 from actors.model.runner import LIVE, Runner, RunnerState
 from actors.runtime import now
 from zoomies.api.caller import Caller, needs
-from zoomies.api.views.common import Page, name_in
+from zoomies.api.views.common import Page, cores, name_in
 from zoomies.api.views.work import (
     JobStatsView,
     JobView,
@@ -106,6 +106,9 @@ async def job_stats(caller: Caller, group_by: Grouping, window: float | None) ->
             max_wait_s=it.max_wait,
             mean_duration_s=it.mean_duration,
             max_duration_s=it.max_duration,
+            oom_kills=it.oom_kills,
+            peak_cpus=cores(it.peak_cpus),
+            peak_memory_mb=it.peak_memory_mb,
         )
         for it in groups
     ]

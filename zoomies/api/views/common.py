@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import PlainSerializer, WithJsonSchema
+from pydantic import PlainSerializer, WithJsonSchema, computed_field
 
 from actors.model.schema import Spec
 from actors.model.snapshot import Named
 from actors.sizing.shape import UNBOUNDED
+from zoomies.store.listings import COUNTED
 
 T = TypeVar("T")
 _LAST_SECOND = 253_402_300_799.0  # Of the year 9999. A webhook's times are a stranger's.
@@ -35,6 +36,12 @@ class Page(Spec, Generic[T]):
     total: int
     limit: int
     offset: int
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def total_is_exact(self) -> bool:
+        """False when there may be more: the count stops 10,000 past the offset."""
+        return self.total != self.offset + COUNTED
 
 
 def cores(hundredths: int | None) -> float | None:

@@ -159,3 +159,7 @@ class JobStatsView(Spec):
     max_wait_s: float | None
     mean_duration_s: float | None
     max_duration_s: float | None
+    oom_kills: int
+    peak_cpus: float | None
+    """The most that any of the jobs used."""
+    peak_memory_mb: int | None
