@@ -25,13 +25,16 @@ from transport.github.rest import RestGitHub
 from transport.github.wire import open_wire
 from transport.link.server import LinkServer
 from zoomies.agent.embedded import SwitchedLink, embed_agent
+from zoomies.api.admission import Admission
 from zoomies.api.front import Front
 from zoomies.api.server import listen_on, serving, url_of
 from zoomies.private_files import private_file, write_durably
+from zoomies.standby import Term, take_turns
 from zoomies.state_folder import ADMIN_TOKEN, CONTROLLER_URL
 from zoomies.store import SqlStore, open_store
 
 PRUNE_EVERY = 3600.0
+LONGEST_STOP = 8.0
 SHORTEST_TOKEN = 32
 
 log = structlog.get_logger()
@@ -53,67 +56,90 @@ async def open_controller(
     *,
     agent: bool = True,
     settings: Mapping[str, object] | None = None,
+    term: Term | None = None,
 ) -> AsyncIterator[Controller]:
     """Serves until the block ends, and leaves jobs running. Raises `Refused` if it cannot start.
 
-    `settings` win over stored ones, as the environment's do. Port 0 takes any that is free.
+    `settings` win over stored ones, as the environment's do. Port 0 takes any that is free. Without
+    a `term` as leader, it opens the SQLite database in the state folder.
     """
-    environment = dict(settings or {})
-    environment |= {"server.bind": listen} if listen else {}
-    environment |= {} if agent else {"agent.embedded": False}
+    environment = _environment(settings, listen, agent)
     set_clock(time.time())
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
-        store = await enter(open_store(state_dir))
+        store = term.store if term else await enter(open_store(state_dir))
         # Settings that do not hold together are refused here; the config actor could only crash.
         stored = Change(tuple(await store.documents(Setting)))
         starting = Snapshot(environment=environment).after(stored).settings
-        listener = stack.enter_context(listen_on(starting.server.bind))
+        listener = stack.enter_context(term.listener if term else listen_on(starting.server.bind))
         url = url_of(listener)
         token = _leave_directions(state_dir, url)
         github = partial(RestGitHub, send=await enter(open_wire()))
         link_server = LinkServer()
-        link = SwitchedLink(link_server)
+        link = SwitchedLink(link_server, lambda: store.leading)
         fleet = await enter(open_fleet(World(store, link, github, store.epoch), environment, _log))
         await fleet.edit(lambda draft: tokens.enrol(draft, token))
         if starting.agent.embedded:
-            await enter(embed_agent(fleet, link, state_dir))
+            await enter(embed_agent(fleet, link, state_dir, one_of_several=bool(term)))
         chores = await enter(trio.open_nursery())
         stack.callback(chores.cancel_scope.cancel)
         chores.start_soon(_prune, fleet, store)
         front = Front(fleet, link_server, store.listings)
-        await enter(serving(front, listener))
+        admission = Admission(front, fleet, store)
+        await enter(serving(admission, listener, admission.most_connections))
         stack.callback(link_server.close)
         yield Controller(url, token, fleet, store, front.reception.first_link(url))
 
 
 async def run(
-    state_dir: Path, listen: str | None, agent: bool, settings: Mapping[str, object]
+    state_dir: Path,
+    listen: str | None,
+    agent: bool,
+    settings: Mapping[str, object],
+    database_url: str | None = None,
 ) -> None:
     """The foreground program, which ends on SIGTERM or SIGINT."""
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):  # macOS reports a limit that it will not grant.
         resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))  # A socket a host.
-    ready, stop = trio.Event(), trio.Event()
+    ready, stop, environment = False, trio.Event(), _environment(settings, listen, agent)
 
-    async def serve() -> None:
-        async with open_controller(state_dir, listen, agent=agent, settings=settings) as it:
+    async def serve(term: Term | None = None) -> None:
+        nonlocal ready
+        async with open_controller(state_dir, settings=environment, term=term) as it:
+            gc.unfreeze()  # An earlier term's fleet is garbage now.
             gc.collect()
             gc.freeze()  # Or each full collection walks all the libraries while webhooks wait.
             log.info("the controller is ready", url=it.url, token_in=str(state_dir / ADMIN_TOKEN))
             if it.first_link:  # For whoever started it, and so not in the log.
                 print(f"Create the first account at {it.first_link}", flush=True)
-            ready.set()
-            await stop.wait()
+            ready = True
+            try:
+                await stop.wait()
+            finally:
+                ready = False
 
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(serve)
+            if database_url:
+                nursery.start_soon(take_turns, state_dir, database_url, environment, serve)
+            else:
+                nursery.start_soon(serve)
             await anext(signals)
             log.info("the controller is stopping; running jobs go on")
             stop.set()
-            if not ready.is_set():  # It may be waiting for an engine that does not answer.
+            if not ready:  # It may be standing by, or waiting for an engine that does not answer.
                 nursery.cancel_scope.cancel()
+            # A term that is lost just now must not be followed by standing by.
+            nursery.cancel_scope.relative_deadline = LONGEST_STOP
+
+
+def _environment(
+    settings: Mapping[str, object] | None, listen: str | None, agent: bool
+) -> dict[str, object]:
+    environment = dict(settings or {})
+    environment |= {"server.bind": listen} if listen else {}
+    return environment | ({} if agent else {"agent.embedded": False})
 
 
 def _leave_directions(state_dir: Path, url: str) -> str:

@@ -1,6 +1,6 @@
 """Edits to hosts: joining, an operator's changes, and what agents report."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from actors.config.draft import Draft, differences
@@ -104,10 +104,13 @@ def default_capacity(machine: Machine) -> int:
     return min(max(int(machine.cpus // 2), 1), MOST_CAPACITY)
 
 
-def embed(draft: Draft, name: str, machine: Machine) -> Host:
-    """Enrols the controller's own machine, with what the `agent` settings say about it."""
+def embed(draft: Draft, name: str, machine: Machine, others: Collection[str] = ()) -> Host:
+    """Enrols the controller's own machine, with what the `agent` settings say about it.
+
+    `others` are the ids of other controllers' machines.
+    """
     settings, hosts = draft.snapshot.settings.agent, draft.snapshot.hosts.values()
-    old = next((it for it in hosts if it.embedded), None)
+    old = next((it for it in hosts if it.embedded and it.id not in others), None)
     fields: dict[str, Any] = {"labels": (old.labels if old else {}) | settings.labels}
     if settings.capacity:
         fields["capacity"] = settings.capacity

@@ -2,9 +2,10 @@
 
 import logging
 import re
+import resource
 import socket
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -17,8 +18,12 @@ from hypercorn.trio.worker_context import WorkerContext
 from hypercorn.typing import ConnectionState
 
 from actors.model.errors import Conflict, Invalid
+from zoomies.api.errors import Turned, reply_to
 
 BACKLOG = 4096
+MOST = 40_000  # Connections, whatever the size of the fleet.
+OTHER_FILES = 256  # Kept for the database, GitHub and the engine.
+PARTING = 0.1
 KEEP_ALIVE = 120.0  # Longer than any client's, so that it is the client that hangs up.
 GRACE = 1.0  # How long the requests in flight have when the server stops.
 _ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]*)):(\d{1,5})", re.ASCII)
@@ -54,7 +59,9 @@ def url_of(listener: socket.socket) -> str:
 
 
 @asynccontextmanager
-async def serving(app: Any, listener: socket.socket) -> AsyncIterator[None]:
+async def serving(
+    app: Any, listener: socket.socket, most_connections: Callable[[], int] = lambda: MOST
+) -> AsyncIterator[None]:
     """A connection that raises ends alone. Under Hypercorn's own `serve` it would end all."""
     config = Config.from_mapping(
         keep_alive_timeout=KEEP_ALIVE,
@@ -62,27 +69,47 @@ async def serving(app: Any, listener: socket.socket) -> AsyncIterator[None]:
         include_server_header=False,
         errorlog=logging.getLogger("hypercorn.error"),
     )
-    wrapped, context = ASGIWrapper(app), WorkerContext(None)
+    context, files = WorkerContext(None), resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    ceiling = min(max(files - OTHER_FILES, files // 2), MOST) if files > 0 else MOST
     streams: set[Any] = set()
+    silent: dict[Any, None] = {}  # Those that have yet to ask anything, oldest first.
+
+    def ask(stream: Any, *request: Any) -> Any:
+        silent.pop(stream, None)
+        return app(*request)
 
     async def converse(stream: Any) -> None:
-        streams.add(stream)
         try:
+            full = len(streams) >= (most := min(most_connections(), ceiling))
+            streams.add(stream)
+            silent[stream] = None
+            if full:  # Idle sockets must not keep a webhook out, so the oldest of them gives way.
+                del silent[loser := next(iter(silent))]
+                streams.remove(loser)
+                await _turn_away(loser, most, unread=loser is stream)
+                if loser is stream:
+                    return
+            wrapped = ASGIWrapper(partial(ask, stream))
             await TCPServer(wrapped, config, context, ConnectionState({}), stream).run()
         except Exception:
             log.warning("a connection failed", exc_info=True)
         finally:
-            streams.remove(stream)
+            streams.discard(stream)
+            silent.pop(stream, None)
 
     async def cut_off() -> None:
         """A write to a client that has stopped reading is shielded from cancellation."""
-        await trio.sleep(GRACE)
-        for stream in streams:
-            stream.socket.close()
+        try:
+            await context.terminated.wait()
+            await trio.sleep(GRACE)
+        finally:
+            for stream in streams:
+                stream.socket.close()
         connections.cancel_scope.cancel()
 
     listeners = [trio.SocketListener(trio.socket.from_stdlib_socket(listener))]
     async with trio.open_nursery() as watch:
+        watch.start_soon(cut_off)
         async with trio.open_nursery() as connections:
             async with trio.open_nursery() as accepting:
                 serve = partial(trio.serve_listeners, handler_nursery=connections)
@@ -90,5 +117,18 @@ async def serving(app: Any, listener: socket.socket) -> AsyncIterator[None]:
                 yield
                 accepting.cancel_scope.cancel()
             await context.terminated.set()
-            watch.start_soon(cut_off)
         watch.cancel_scope.cancel()
+
+
+async def _turn_away(stream: trio.SocketStream, most: int, unread: bool) -> None:
+    cause = f"the controller is at its limit of {most} connections: close some, and try again"
+    _, body = reply_to(Turned(503, "too_many_connections", cause))
+    head = (
+        "HTTP/1.1 503 Service Unavailable\r\nconnection: close\r\nretry-after: 1\r\n"
+        f"content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n"
+    )
+    gone = suppress(trio.BrokenResourceError, trio.ClosedResourceError, trio.BusyResourceError)
+    with stream.socket, gone, trio.move_on_after(PARTING):
+        await stream.send_all(head.encode() + body)
+        while unread and await stream.receive_some():  # Or closing would reset the connection.
+            pass

@@ -9,7 +9,7 @@ import typer
 
 from zoomies import logs
 from zoomies.controller import run
-from zoomies.environment import default_state_dir, settings_from
+from zoomies.environment import database_url, default_state_dir, settings_from
 
 
 def controller(
@@ -23,7 +23,11 @@ def controller(
         bool, typer.Option("--no-agent", help="Run no runners on this machine.")
     ] = False,
 ) -> None:
-    """Run the controller in the foreground. Stopping it leaves jobs running."""
-    settings = settings_from(os.environ)
+    """Run the controller in the foreground. Stopping it leaves jobs running.
+
+    With ZOOMIES_DATABASE_URL it uses that PostgreSQL database, and stands by while another leads.
+    """
+    settings, url = settings_from(os.environ), database_url(os.environ)
     logs.configure()
-    trio.run(run, (state_dir or default_state_dir()).absolute(), listen, not no_agent, settings)
+    folder = (state_dir or default_state_dir()).absolute()
+    trio.run(run, folder, listen, not no_agent, settings, url)

@@ -41,6 +41,9 @@ COMMANDS = {
     "trace": ("trace:app", "Get a history of jobs to replay, from GitHub or the controller."),
     "apply": ("fleet_file:apply", "Make the fleet match a file."),
     "export": ("fleet_file:export", "Write the fleet as a file."),
+    "backup": ("database:backup", "Write the database and its key to one file."),
+    "restore": ("database:restore", "Put a backup in place."),
+    "db": ("database:app", "Move the fleet to PostgreSQL, or rotate its key."),
     "fake-hosts": ("fake_hosts:app", "Join pretend hosts, for load tests."),
 }
 

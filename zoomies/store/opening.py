@@ -11,14 +11,16 @@ from cryptography.fernet import Fernet
 from sqlalchemy import Connection, select
 
 from actors.model.errors import Conflict
+from actors.model.ports.store import D
 from zoomies.private_files import hold_folder
 from zoomies.store import migrate
 from zoomies.store.database import Database, database_of
 from zoomies.store.group import GroupWriter
 from zoomies.store.key import KEY, first_key, key_of
 from zoomies.store.listings import Listings
+from zoomies.store.rows import read_document
 from zoomies.store.sql import SqlStore
-from zoomies.store.tables import controller
+from zoomies.store.tables import controller, documents
 from zoomies.store.writer import Writer
 
 LOCK_FREED_WITHIN = 1.0  # A server takes a moment to see that the last holder has gone.
@@ -63,6 +65,16 @@ def usable(state_dir: Path) -> Iterator[None]:
             f"cannot use {failure.filename or state_dir} ({failure.strerror}): make room if the "
             "disk is full, or give a --state-dir that is a folder which this account can write to",
         ) from None
+
+
+def peek(database: Database, state_dir: Path, kind: type[D]) -> list[D]:
+    """Reads beside the leader. Raises `Conflict` if this controller could not take over."""
+    with usable(state_dir), database.explained(), database.engine.connect() as connection:
+        migrate.revision_of(connection)
+        if not (key := key_of(connection, state_dir / KEY)):
+            return []
+        found = connection.execute(select(documents).filter_by(kind=kind.__name__))
+        return [read_document(kind, it.sealed, it.body, Fernet(key)) for it in found]
 
 
 @asynccontextmanager
