@@ -299,7 +299,7 @@ class HostActor(Member):
     def _placement_view(self) -> HostView:
         """It changes only when a placement could, so most heartbeats wake nobody."""
         closed: Cause | None = None
-        holds, live = self._pressure.holds, (it for it in self._runners if not it.exit)
+        holds = self._pressure.holds
         if self._health != "healthy":
             closed = "incompatible" if self._health == "incompatible" else "unhealthy"
         elif hold := holds.hold:
@@ -317,7 +317,7 @@ class HostActor(Member):
             disk_free_mb=usage.disk_free_mb,
             online=online,
             strays=tuple(it.workload.allocation for it in self._manifest.strays.values()),
-            lent_memory_mb=sum(it.elastic.lent_memory_mb for it in live if it.elastic),
+            lent_memory_mb=sum(it.lent_memory_mb for it in self._runners),
         )
 
 

@@ -186,6 +186,15 @@ class Observed:
     halves: tuple[Limits, Limits] | None = None  # What a pair's runner and sidecar last used.
     scratch_unmeasured: str = ""  # Why, once its folders have gone unmeasured for two minutes.
 
+    @property
+    def lent_cpus(self) -> int:
+        quota = self.elastic.cpus if self.elastic and not self.exit else 0
+        return max(quota - self.workload.allocation.given.cpus, 0)
+
+    @property
+    def lent_memory_mb(self) -> int:
+        return self.elastic.lent_memory_mb if self.elastic and not self.exit else 0
+
 
 @dataclass(frozen=True, slots=True)
 class ImageState:

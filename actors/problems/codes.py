@@ -135,6 +135,37 @@ CODES: dict[str, Code] = {
         "The engine said: {error}.",
         "Check the image's name, and the host's access and login to the registry.",
     ),
+    "host.throttled": Code(
+        "warning",
+        "Host {name} is throttled",
+        "It is {reason}.",
+        "If it recurs, lower the host's capacity or its pools' limits. Once the cause is fixed, "
+        "`zoomies hosts clear-throttle` lifts it at once.",
+    ),
+    "host.scratch_unmeasured": Code(
+        "info",
+        "Host {name} cannot measure in-memory folders",
+        "A job that fills one there will not be explained as such: {reason}.",
+        "Let the agent run `df` in its runners' containers.",
+    ),
+    "jobs.scratch_full": Code(
+        "warning",
+        "A job of pool {name} filled its in-memory {place}",
+        "Job {job_id} failed {ago:duration} ago, after it held {used_mb} of {size_mb} MB there.",
+        "Raise the pool's tmpfs.{folder}.size_mb, or keep that folder on disk.",
+    ),
+    "pool.tmpfs_suggested": Code(
+        "info",
+        "Pool {name} may be faster with its work folder in memory",
+        "It runs jobs on {hosts:names}, where the disk is the bottleneck and memory is free.",
+        "Turn on the pool's tmpfs.work, and compare one workflow before and after.",
+    ),
+    "pool.daemon_share_suggested": Code(
+        "info",
+        "Pool {name} could divide its slots better",
+        "One of each runner and its Docker sidecar is squeezed while the other idles.",
+        "In the pool, {advice}.",
+    ),
     "host.overprovisioned": Code(
         "warning",
         "Host {name} has more slots than its machine suits",

@@ -45,12 +45,18 @@ def _state(host: dict[str, Any]) -> list[str]:
     return [host["health"], *(mark for mark, holds in marks.items() if holds)]
 
 
+def _slots(host: dict[str, Any]) -> str:
+    if host["throttle_rung"]:
+        return f"{host['effective_capacity']} of {host['slots']} (throttle)"
+    return f"{host['slots']} ({host['slots_limited_by']})"
+
+
 COLUMNS: Columns = {
     "name": "name",
     "state": _state,
     "runners": "runners",
     "free": "free",
-    "slots": lambda it: f"{it['slots']} ({it['slots_limited_by']})",
+    "slots": _slots,
     "backends": lambda it: it["backends"] or "no backend",
     "platform": "platform",
     "machine": lambda it: size(it["machine"]["cpus"], it["machine"]["memory_mb"]),
@@ -69,6 +75,8 @@ def list_hosts(as_json: AsJson = False) -> None:
     print_listing(hosts, COLUMNS, as_json, "No hosts. Add one: `zoomies hosts join-token create`.")
     for host in () if as_json else hosts:
         _explain_no_backend(host)
+        if host["throttle_reason"]:
+            say(f"\n{host['name']} is {host['throttle_reason']}.")
 
 
 @app.command()
@@ -102,6 +110,14 @@ def uncordon(host: HostName, as_json: AsJson = False) -> None:
     with connect() as api:
         found = api.post(at("hosts", host, "cordon"), {"cordoned": False})
     print_outcome(found, as_json, f"Uncordoned {found['name']}.")
+
+
+@app.command("clear-throttle")
+def clear_throttle(host: HostName, as_json: AsJson = False) -> None:
+    """Lift a host's throttle, once its cause is fixed."""
+    with connect() as api:
+        found = api.post(at("hosts", host, "throttle", "clear"))
+    print_outcome(found, as_json, f"{found['name']} has all of its {found['slots']} slot(s).")
 
 
 @app.command()

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from actors.config import hosts
+from actors.config import hosts, throttles
 from actors.model.errors import Conflict, NotFound
 from actors.runtime import now
 from actors.sizing.recommendation import largest_ask, recommend
@@ -52,6 +52,11 @@ async def edit(
 @needs("operator")
 async def cordon(caller: Caller, name: str, cordoned: bool) -> HostView:
     return await edit(caller, name, {"cordoned": cordoned})
+
+
+@needs("operator")
+async def clear_throttle(caller: Caller, name: str) -> HostView:
+    return get(caller, (await caller.edit(partial(throttles.clear, name=name))).id)
 
 
 @needs("operator")

@@ -56,6 +56,12 @@ async def cordon_host(caller: Asker, id: Name, fields: Fields) -> HostView:
     return await hosts.cordon(caller, id, validate(Cordon, fields).cordoned)
 
 
+@router.post("/hosts/{id}/throttle/clear")
+async def clear_throttle(caller: Asker, id: Name) -> HostView:
+    """Pressure that goes on throttles the host again at its next heartbeat."""
+    return await hosts.clear_throttle(caller, id)
+
+
 @router.post("/hosts/{id}/drain")
 async def drain_host(caller: Asker, id: Name, patience: Duration | None = None) -> HostView:
     """Cordons it and retires its runners. A job is stopped only once `patience` has passed."""

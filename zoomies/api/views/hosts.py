@@ -43,6 +43,8 @@ class HostView(HostSpec):
     hold: Hold | None
     throttle_rung: int
     throttle_reason: str
+    lent_cpus: float
+    lent_memory_mb: int
     images: tuple[ImageState, ...]
 
 
@@ -78,6 +80,8 @@ def host_view(host: Host, board: Board) -> HostView:
         hold=status.hold,
         throttle_rung=status.rung,
         throttle_reason=status.throttle_reason,
+        lent_cpus=sum(it.lent_cpus for it in status.runners) / 100,
+        lent_memory_mb=sum(it.lent_memory_mb for it in status.runners),
         images=status.images,
     )
 
