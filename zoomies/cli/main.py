@@ -4,10 +4,11 @@ A command is a Typer app or a plain function. It fails by raising `Refused`: `In
 as bad usage does, and the others with 1.
 """
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -20,6 +21,7 @@ COMMANDS = {
     "agent": ("agent:app", "Join this machine to a fleet, and run its agent."),
     "status": ("overview:status", "Show the fleet at a glance."),
     "problems": ("overview:problems", "List what is wrong, and how to fix it."),
+    "why": ("why:why", "Explain why a job waits or why it failed."),
     "installations": ("installations:app", "Connect GitHub organisations and repositories."),
     "pools": ("pools:app", "Manage pools of runners."),
     "pools create": ("pool_edits:create", "Create a pool."),
@@ -33,6 +35,11 @@ COMMANDS = {
     "jobs": ("jobs:app", "Look at jobs."),
     "config": ("config:app", "Read and change the fleet's settings."),
     "audit": ("overview:audit", "List what happened, newest first."),
+    "scaling-events": ("why:scaling_events", "List when pools grew, shrank or could not grow."),
+    "diagnostics": ("why:diagnostics", "Write the fleet's state to one file, with no secrets."),
+    "users": ("accounts:users", "Manage the accounts that sign in."),
+    "tokens": ("accounts:tokens", "Manage API tokens."),
+    "mcp": ("mcp:mcp", "Serve the MCP tools on standard input and output."),
     "auto-pools": ("classes:auto_pools", "Show the pools that are kept for each size class."),
     "size-pins": ("classes:size_pins", "Pin jobs to a size class."),
     "check": ("fleet_file:check", "Show what a fleet file gives each pool on each host."),
@@ -54,6 +61,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     status = 0
     try:
         command = typer.main.get_command(_load(" ".join(path)))
+        if os.environ.get("_ZOOMIES_COMPLETE"):  # A shell asks what may follow these words.
+            line = os.environ.get("COMP_WORDS") or os.environ.get("_TYPER_COMPLETE_ARGS", "")
+            _graft(command, line.split()[1:3])
         command.main(words[len(path) :], prog_name=" ".join(["zoomies", *path]))
     except* Refused as refusals:  # One that was raised inside a nursery arrives in a group.
         refusal: BaseException = refusals
@@ -79,7 +89,8 @@ def _load(name: str) -> typer.Typer:
             app = typer.Typer(add_completion=False)
             app.command()(found)
     else:
-        app = group("A controller for fleets of self-hosted GitHub Actions runners.")
+        summary = "A controller for fleets of self-hosted GitHub Actions runners."
+        app = typer.Typer(help=summary, no_args_is_help=True)
         app.callback()(_root)
     for other, (_, summary) in COMMANDS.items():
         parent, _, child = other.rpartition(" ")
@@ -87,6 +98,16 @@ def _load(name: str) -> typer.Typer:
             app.command(child, help=summary)(_listed_only)
     app.rich_markup_mode = None  # Its panels cut long flags short.
     return app  # type: ignore[no-any-return]
+
+
+def _graft(command: Any, words: list[str]) -> None:
+    """Puts the real commands that the words name in place of those that are only listed."""
+    for depth, word in enumerate(words, 1):
+        if (name := " ".join(words[:depth])) not in COMMANDS:
+            return
+        real = typer.main.get_command(_load(name))
+        real.name, real.short_help = word, COMMANDS[name][1]
+        command.commands[word] = command = real
 
 
 def _listed_only() -> None:
