@@ -13,6 +13,7 @@ from actors.model.job import Job, JobNews
 from actors.model.platform import ANY_PLATFORM
 from actors.pool.messages import JobChanged
 from actors.runtime import message, now, reached
+from actors.sizing.scratch import full_folder
 from actors.world import Member
 
 RETRY_FALLBACK = 10.0
@@ -110,6 +111,8 @@ class Jobs:
         world.tell(job.pool_id, JobChanged(job))
         if job.status == "completed" and (job.peaks or job.fault):
             self.classes.learn(job, world.snapshot.settings)
+        if job.status == "completed" and (full := full_folder(job)):
+            world.board.full_folders[job.pool_id] = now(), job.id, full
         if job.fault == "runner_lost":
             world.board.lost_jobs[job.pool_id] = now(), job.id
         elif world.board.lost_jobs.get(job.pool_id, (0, None))[1] == job.id:

@@ -220,8 +220,10 @@ class PlacementActor(Member):
 
     def _choose(self, demand: Demand, menu: Menu) -> tuple[Seat, Dish] | None:
         others = [it for it in self._starved if it.demand.pool_id != demand.pool_id]
+        # Two pools may keep one host, and if each gave way to the other, it would stay empty.
+        own = waiter.kept if (waiter := self._waiters.get(demand.pool_id)) else None
         while True:
-            kept = {waiter.kept.id for waiter in others if waiter.kept}
+            kept = {it.kept.id for it in others if it.kept and it.kept is not own}
             choice = menu.choose(kept | {demand.avoid}) or menu.choose(kept)
             keeper = choice and next((it for it in others if self._starves(it, *choice)), None)
             if not choice or not keeper:

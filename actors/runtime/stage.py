@@ -132,6 +132,7 @@ class Stage:
             delivered = 0
             while self._due and delivered < TURN:
                 delivered += self.deliver(self._due.popleft())
+            self._ring()
             if self._due:
                 await trio.lowlevel.checkpoint()
                 continue
@@ -142,13 +143,17 @@ class Stage:
                 await trio.lowlevel.wait_task_rescheduled(self._wake_for_cancel)
 
     def _ring(self) -> None:
+        """Leaves a live alarm at the head, so that none which was put off ends a sleep."""
         alarms, moment = self._alarms, now() + EARLY
-        while alarms and alarms[0][0] <= moment:
-            when, _, actor, message = heapq.heappop(alarms)
+        while alarms:
+            when, _, actor, message = alarms[0]
+            deadline = actor.deadlines.get(message)
+            if deadline == when > moment:
+                return
+            heapq.heappop(alarms)
             if actor.alarms.get(message) != when:
                 continue
             del actor.alarms[message]
-            deadline = actor.deadlines.get(message)
             if deadline is None or actor.incarnation != actor.address.incarnation:
                 continue
             if deadline > moment:

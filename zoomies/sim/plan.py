@@ -125,7 +125,9 @@ class _Search:
         unserved = jobs["unserved"] - sum(it["jobs"] for it in plan.left_out)
         served = jobs["ran"] + jobs["lost"]
         meets = served > 0 and unserved <= 0 and waits["p95"] <= plan.target
-        if not meets and not outcome.short_of_room:
+        faulty = {it.host for it in outcome.faults if it.host}
+        has_spares = min(counts) > len(faulty)  # A host that is down is not a full one.
+        if not meets and not outcome.short_of_room and has_spares:
             cause = next((f"; mostly, {it.sentence}" for it in outcome.reasons), "")
             plan.obstacle = (
                 f"no number of hosts meets {format_duration(plan.target)}: with {words}, the p95 "

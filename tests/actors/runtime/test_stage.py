@@ -66,6 +66,22 @@ async def test_a_deadline_can_be_moved_either_way_or_cancelled(play, autojump_cl
     assert play.heard == [(1, "sooner", 2.0), (1, "later", 7.0)]
 
 
+async def test_cancelled_deadlines_do_not_pile_up_behind_a_live_one(play, autojump_clock):
+    sizes = []
+
+    def plan(actor):
+        actor.at(now() + 1, "live")
+        for number in range(20_000):
+            actor.at(now() + 1200, number)
+            actor.cancel(number)
+        sizes.append(len(actor.alarms))
+
+    play.tell(plan)
+    await trio.sleep(2000)
+    assert sizes[0] < 2000
+    assert play.heard == [(1, "live", 1.0)]
+
+
 async def test_a_child_answers_by_message_and_holds_nothing_up(play, autojump_clock):
     async def slow():
         await trio.sleep(5)
