@@ -1,6 +1,6 @@
 """The supervision tree, and the one door through which the outside talks to it."""
 
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import TypeVar
@@ -21,6 +21,7 @@ from actors.model.host import Host
 from actors.model.installation import Installation
 from actors.model.job import JobNews
 from actors.model.pool import Pool, SizePin
+from actors.model.route import Reading, Route, RouteState
 from actors.model.runner import Runner
 from actors.model.settings import Setting
 from actors.model.snapshot import Change, Snapshot
@@ -28,17 +29,20 @@ from actors.model.views import Board, Crashed
 from actors.placement.actor import PlacementActor
 from actors.pool.actor import PoolActor
 from actors.pool.messages import DrainHost, DrainRunner, HostLost, RemoveRunner
+from actors.route.actor import RouteActor
+from actors.route.messages import ReadVariables, Rescue
 from actors.runtime import Actor, Crash, Reply, Stage, ask, first_cause, now, open_stage
 from actors.scheduler.actor import SchedulerActor
 from actors.sizing.survey import Survey
 from actors.world import Reconfigured, World
 
 T = TypeVar("T")
-Owned = Installation | Host | Pool
+Owned = Installation | Host | Pool | Route
 OWNERS: dict[type, Callable[[World, str], Actor]] = {
     Installation: InstallationActor,
     Host: HostActor,
     Pool: PoolActor,
+    Route: RouteActor,
 }
 
 
@@ -109,6 +113,14 @@ class Fleet:
             self.world.tell(host.id, PrewarmNow(pool.id, round))
         return round, hosts
 
+    async def read_variables(self, routes: Sequence[Route], repair: bool) -> list[Reading]:
+        """What these routes' variables hold on GitHub now. Only `repair` writes."""
+        question = partial(ReadVariables, frozenset(it.id for it in routes), repair)
+        readings: list[Reading] = []
+        for installation_id in dict.fromkeys(it.installation for it in routes):
+            readings += await self._ask(installation_id, question)
+        return readings
+
     async def _ask(self, name: str, question: Callable[[Reply[T]], object]) -> T:
         if name not in self.world.addresses:
             raise NotFound(f"{name} has been deleted")
@@ -128,12 +140,14 @@ class Fleet:
         for document in change.put:
             if isinstance(document, Owned) and document.id in world.addresses:
                 told[document.id] = None
-        if change.touches(Setting, Pool, SizePin, Host):
+        if change.touches(Setting, Pool, SizePin, Host, Route):
             told |= dict.fromkeys(snapshot.installations)
         if change.touches(Setting, Pool):
             told |= dict.fromkeys(snapshot.hosts)
         if change.touches(Setting):
             told |= dict.fromkeys(snapshot.pools)
+        if snapshot.routes and change.touches(Pool, Host, Installation):
+            told |= dict.fromkeys(snapshot.routes)
         for name in told:
             world.tell(name, Reconfigured(change))
         for document in change.put:
@@ -151,6 +165,10 @@ class Fleet:
         if isinstance(document, Host):
             for pool_id in self.snapshot.pools:
                 self.world.tell(pool_id, HostLost(document.id, f"{document.name} was deleted"))
+        elif isinstance(document, Route):
+            self.world.store.commit((), [RouteState(id=document.id)], lambda error: None)
+            for pool_id in self.snapshot.pools:
+                self.world.tell(pool_id, Rescue(document.id, (), {}))
 
 
 def note_crash(board: Board, crash: Crash) -> None:

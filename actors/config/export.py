@@ -8,6 +8,7 @@ from actors.config.hosts import TYPED_FIGURES
 from actors.model.fleet_file import EDITABLE_WHEN_AUTOMATIC, STORED
 from actors.model.host import Host, HostSpec
 from actors.model.pool import Pool, PoolSpec, SizePinSpec
+from actors.model.route import Route, RouteSpec
 from actors.model.schema import Spec, nest
 from actors.model.snapshot import Snapshot
 
@@ -21,6 +22,7 @@ def export(snapshot: Snapshot) -> dict[str, Any]:
     entries = {
         "hosts": _by_name(_host(it, snapshot) for it in snapshot.hosts.values()),
         "pools": _by_name(_pool(it, snapshot) for it in pools),
+        "routes": _by_name(_route(it, snapshot) for it in snapshot.routes.values()),
         "size_pins": [_stated(it, SizePinSpec.model_fields) for it in pins],
     }
     return nest(stored) | {name: it for name, it in entries.items() if it}
@@ -44,6 +46,11 @@ def _host(host: Host, snapshot: Snapshot) -> dict[str, Any]:
     for passing in ("unavailable", "version"):
         entry["machine"].pop(passing, None)
     return entry
+
+
+def _route(route: Route, snapshot: Snapshot) -> dict[str, Any]:
+    target = snapshot.installations[route.installation].target
+    return _stated(route, RouteSpec.model_fields) | {"installation": target}
 
 
 def _pool(pool: Pool, snapshot: Snapshot) -> dict[str, Any]:

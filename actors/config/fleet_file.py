@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, Literal
 
-from actors.config import hosts, installations, pools, settings
+from actors.config import hosts, installations, pools, routes, settings
 from actors.config.auto_adjust import is_kept
 from actors.config.draft import Draft, differences, redacted
 from actors.config.export import export as export
@@ -23,6 +23,7 @@ from actors.model.fleet_file import (
 )
 from actors.model.host import Host, HostSpec
 from actors.model.pool import Pool, PoolSpec
+from actors.model.route import Route, RouteSpec
 from actors.model.schema import Spec
 from actors.model.settings import Settings
 from actors.model.snapshot import Snapshot, named
@@ -36,7 +37,7 @@ HOST_KEYS = frozenset(HostSpec.model_fields)
 @dataclass(frozen=True, slots=True)
 class Step:
     action: Literal["create", "change", "delete"]
-    kind: Literal["setting", "host", "pool", "size_pin"]
+    kind: Literal["setting", "host", "pool", "route", "size_pin"]
     name: str
     changes: Mapping[str, list[object]] = field(default_factory=dict)  # Old and new, by key.
 
@@ -67,6 +68,12 @@ def populate(draft: Draft, file: FleetFile) -> None:
             first.model_copy(update={"name": name, "id": draft.new_id("host")})
             for name in host.names
         )
+    for spec in file.routes:
+        repository = spec.repository and f"{STAND_IN}/{spec.repository.partition('/')[2]}"
+        route = Route.model_construct(**dict(spec), id=draft.new_id("route"))
+        documents.append(
+            route.model_copy(update={"installation": stand_in.id, "repository": repository})
+        )
     draft.put(*documents)
     _set_pins(draft, file, Plan(), prune=False)
     _tune_automatic(draft, file, Plan())
@@ -92,6 +99,7 @@ def apply(draft: Draft, file: FleetFile, prune: bool = False, confirm: bool = Fa
                 _set_pool(draft, entry, plan)
     _set_pins(draft, file, plan, prune)
     _tune_automatic(draft, file, plan)
+    _set_routes(draft, file, plan, prune)
     if plan.steps and not confirm:
         if not file.model_fields_set:
             raise Conflict(
@@ -241,6 +249,25 @@ def _drop_others(draft: Draft, file: FleetFile, plan: Plan, prune: bool) -> None
             plan.steps.append(Step("delete", kind, other.name))
         else:
             plan.notes.append(f"{kind} {other.name} is not in the file; --prune deletes it")
+
+
+def _set_routes(draft: Draft, file: FleetFile, plan: Plan, prune: bool) -> None:
+    """A pin is no part of the file, and stays."""
+    for other in list(draft.snapshot.routes.values()):
+        if named(file.routes, other.name):
+            continue
+        if prune:
+            routes.delete(draft, other.id)
+            plan.steps.append(Step("delete", "route", other.name))
+        else:
+            plan.notes.append(f"route {other.name} is not in the file; --prune deletes it")
+    for spec in file.routes:
+        old, fields = named(draft.snapshot.routes.values(), spec.name), spec.model_dump()
+        with _within("routes", spec.name):
+            new = routes.edit(draft, old.id, fields) if old else routes.create(draft, fields)
+        blank = RouteSpec.model_construct(name=new.name, members=(), installation=new.installation)
+        if changes := differences(RouteSpec, old or blank, new):
+            plan.steps.append(Step("change" if old else "create", "route", spec.name, changes))
 
 
 def _set_pins(draft: Draft, file: FleetFile, plan: Plan, prune: bool) -> None:

@@ -16,6 +16,8 @@ from actors.model.ports.store import Record
 from actors.model.settings import Setting
 from actors.model.views import InstallationStatus
 from actors.pool.messages import OpenJobs
+from actors.route.messages import ReadVariables, Steer
+from actors.route.steering import Steering
 from actors.runtime import Reply, Unanswered, message, now, reached
 from actors.world import Member, Reconfigured, Restarted, World
 
@@ -48,7 +50,8 @@ class InstallationActor(Member):
         super().__init__(world)
         self._id = installation_id
         self._installation: Installation | None = None
-        self._jobs = Jobs(self, installation_id)
+        self._steering = Steering(self, installation_id)
+        self._jobs = Jobs(self, installation_id, self._steering.moved)
         self._budget = Budget(1, self._wake_at)
         self._registrar = Registrar(world, lambda error: self._note("registering", error))
         self._sweep = Sweep(self._jobs.ledger, lambda *found: self.post(_Found(*found)))
@@ -122,6 +125,12 @@ class InstallationActor(Member):
                     self.post(REMATCH)
                 elif change.touches(Host) and REMATCH not in self.deadlines:
                     self.at(now() + REMATCH_AFTER, REMATCH)
+            case Steer(state):
+                self._steering.steer(state)
+            case ReadVariables():
+                self.spawn(self._steering.read, message)
+            case Restarted(route_id) if route_id in self._steering.routes:
+                self._steering.restate(route_id, jobs.ledger)
             case Restarted(pool_id):
                 self._restate(pool_id)
 
@@ -141,6 +150,9 @@ class InstallationActor(Member):
             for count, error in self._errors.values()
             if count >= FAILURES_TO_REPORT or isinstance(error, Rejected)
         )
+        # Jobs pile up in an outage whatever their member, and webhooks are lost in it.
+        sound = self._polled_at is not None and self._polled_at > self._budget.down_at
+        self._steering.reconciled(self._polled_at if sound else None)
         until = self._budget.limited_until
         self.world.board.installations[self._id] = InstallationStatus(
             next(errors, ""),
@@ -161,6 +173,7 @@ class InstallationActor(Member):
             if self._swept_at is not None:
                 self._poll()
         self._jobs.matcher = Matcher(snapshot, installation)
+        self._steering.configure(self._sweep.github)
         self._budget.concurrency = snapshot.settings.scheduler.registration_concurrency
         self._budget.release()
         self._plan_poll()

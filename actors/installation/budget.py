@@ -12,6 +12,7 @@ from actors.runtime import now, reached
 
 SECONDARY_WAIT = 60.0
 LONGEST_SECONDARY_WAIT = 900.0
+FAILURES_TO_DOUBT = 2
 FAILURES_TO_TRIP = 3
 LONGEST_OUTAGE_WAIT = 15.0
 QUOTA_WINDOW = 3600.0
@@ -47,6 +48,7 @@ class Budget:
         """`wake_at` arranges for `release` to be called at that time."""
         self.concurrency = concurrency
         self.limited_until = 0.0
+        self.down_at = -math.inf  # When polling last found GitHub down.
         self._wake_at = wake_at
         self._lanes = {need: _Lane() for need in sorted(Need)}
         self._by_runner: dict[str, _Turn] = {}
@@ -81,6 +83,8 @@ class Budget:
         lane = self._lanes[call.need]
         if answer.status is None or answer.status >= 500:
             lane.failures += 1
+            if call.need == Need.POLL and lane.failures >= FAILURES_TO_DOUBT:
+                self.down_at = now()
             if lane.failures >= FAILURES_TO_TRIP and reached(lane.retry_at):
                 lane.wait = min(lane.wait * 2 or 1.0, LONGEST_OUTAGE_WAIT)
                 lane.retry_at = now() + lane.wait

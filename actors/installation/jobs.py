@@ -1,6 +1,7 @@
 """Turns news of jobs into ledger rows, demand for the right pool, and audit events."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 
 from actors.installation.ledger import Ledger
@@ -27,8 +28,10 @@ class FallbackDue:
 class Jobs:
     matcher: Matcher
 
-    def __init__(self, actor: Member, installation_id: str) -> None:
-        self._actor, self._world = actor, actor.world
+    def __init__(
+        self, actor: Member, installation_id: str, on_move: Callable[[Job | None, Job], None]
+    ) -> None:
+        self._actor, self._world, self._on_move = actor, actor.world, on_move
         self.ledger = Ledger(installation_id)
         self.outcomes = Outcomes()
         self.classes = Classes()
@@ -104,11 +107,14 @@ class Jobs:
         self._tally(job, 1)
         if old:
             self._tally(old, -1)
-            if old.pool_id and old.pool_id != job.pool_id:
+            if old.pool_id:
                 world.tell(old.pool_id, JobChanged(job))
+        # A rescue follows from the origin's runners, and the target's plan from the rescue.
+        self._on_move(old, job)
         if not job.pool_id:
             return
-        world.tell(job.pool_id, JobChanged(job))
+        if not old or old.pool_id != job.pool_id:
+            world.tell(job.pool_id, JobChanged(job))
         if job.status == "completed" and (job.peaks or job.fault):
             self.classes.learn(job, world.snapshot.settings)
         if job.status == "completed" and (full := full_folder(job)):

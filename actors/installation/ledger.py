@@ -4,6 +4,7 @@ The one exception is between `queued` and `waiting`, which only a fresh answer f
 """
 
 from collections import OrderedDict
+from collections.abc import Iterator
 from dataclasses import replace
 
 from actors.model.job import STEP, Job, JobNews
@@ -19,6 +20,10 @@ class Ledger:
         self.queued: OrderedDict[int, Job] = OrderedDict()
         self._heard_at: dict[int, float] = {}
         self._completed: OrderedDict[int, Job] = OrderedDict()
+
+    def __iter__(self) -> Iterator[Job]:
+        yield from self._completed.values()
+        yield from self.open.values()
 
     def get(self, job_id: int) -> Job | None:
         return self.open.get(job_id) or self._completed.get(job_id)

@@ -1,4 +1,4 @@
-"""A fleet as one file: its settings, hosts and pools, and what a simulation does to them."""
+"""A fleet as one file: settings, hosts, pools and routes, and what a simulation does to them."""
 
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal, Self
@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 
 from actors.model.host import HostSpec, Machine
 from actors.model.pool import PoolSpec, SizePinSpec
-from actors.model.schema import Count, Cpus, Duration, Misfit, Name, Positive, Spec, suggest
+from actors.model.route import MOST_ROUTES, SPLIT, RouteSpec, clash, homes
+from actors.model.schema import Count, Cpus, Duration, Label, Misfit, Name, Positive, Spec, suggest
 from actors.model.settings import SIZE_CLASSES, Settings
 
 MOST_HOSTS = 10_000
@@ -24,7 +25,7 @@ FaultKind = Literal[
     "controller_crash", "actor_crash", "commit_failure", "slow_store",
 ]  # fmt: skip
 SAMPLES = ("cpu_percent", "load", "memory_available_mb")
-ACTORS = ("actor", "host", "pool")
+ACTORS = ("actor", "host", "pool", "route")
 FAULT_FIELDS: dict[FaultKind, tuple[tuple[str, ...], tuple[str, ...]]] = {  # Required, optional.
     "host_load": (("host",), SAMPLES),
     "host_silent": (("host",), ()),
@@ -93,6 +94,7 @@ class Fault(Spec):
     """How long it lasts. A crash or a restart may leave it out, and is over at once."""
     host: Name | None = None
     pool: Name | None = None
+    route: Name | None = None
     cpu_percent: Annotated[Cpus, Field(le=100)] | None = None
     load: Cpus | None = None
     memory_available_mb: Count | None = None
@@ -124,6 +126,19 @@ class Fault(Spec):
         return self
 
 
+class Vendor(Spec):
+    label: Label
+    """The label that someone else's runners serve."""
+    slots: Count
+    """How many jobs they run at once."""
+    runner_start: Duration = 5.0
+    """From a slot being free for a job until its runner takes it."""
+    down_at: Duration = 0.0
+    """When they stop taking jobs, counted from the first job."""
+    down_for: Duration = 0.0
+    """For how long. With 0 they never do."""
+
+
 class Simulation(Spec):
     runner_start: Duration = 5.0
     """From a host being told to start a runner until the runner is online."""
@@ -131,12 +146,14 @@ class Simulation(Spec):
     """Of every call and webhook."""
     github_limits: bool = False
     """Whether the stand-in GitHub has the real one's rate limits."""
+    vendors: Annotated[tuple[Vendor, ...], Field(max_length=1000)] = ()
     faults: Annotated[tuple[Fault, ...], Field(max_length=10_000)] = ()
 
 
 class FleetFile(Settings):
     hosts: Annotated[tuple[HostEntry, ...], Field(max_length=MOST_HOSTS)] = ()
     pools: Annotated[tuple[PoolEntry, ...], Field(max_length=MOST_POOLS)] = ()
+    routes: Annotated[tuple[RouteSpec, ...], Field(max_length=MOST_ROUTES)] = ()
     size_pins: Annotated[tuple[SizePinSpec, ...], Field(max_length=1000)] = ()
     simulation: Simulation = Simulation()
 
@@ -150,7 +167,9 @@ class FleetFile(Settings):
         known = {
             "host": _unique("hosts", (name for name, _ in self.each_host())),
             "pool": _unique("pools", (it.name for it in self.pools)),
+            "route": _unique("routes", (it.name for it in self.routes)),
         }
+        _unique("simulation.vendors", (it.label for it in self.simulation.vendors))
         _unique("size_pins", (it.name for it in self.size_pins), fold=False)
         if self.scheduler.auto_pools == "on":
             known["pool"] |= {name: name for name in AUTOMATIC_NAMES}
@@ -161,6 +180,18 @@ class FleetFile(Settings):
                         f"simulation.faults[{number}].{kind}",
                         f"the file has no {kind} {name!r}{suggest(name, names.values())}",
                     )
+        return self
+
+    @model_validator(mode="after")
+    def _routes_hold(self) -> Self:
+        scopes: dict[str, list[RouteSpec]] = {}
+        for route in self.routes:
+            if (found := homes(route, self.pools)) == set():
+                raise Misfit(f"routes[{route.name}].members", SPLIT)
+            others = scopes.setdefault(route.repository.lower() or min(found or [""]), [])
+            for misfit in filter(None, (clash(route, it) for it in others)):
+                raise Misfit(f"routes[{route.name}].{misfit.field}", str(misfit))
+            others.append(route)
         return self
 
 

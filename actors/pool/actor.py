@@ -23,8 +23,10 @@ from actors.pool.crew import Crew, RunnerDue
 from actors.pool.history import History
 from actors.pool.queue import Queue
 from actors.pool.recipe import Recipe
+from actors.pool.rescue import Rescues
 from actors.pool.roster import FREE, Roster, Track
-from actors.pool.scaling import Plan, plan
+from actors.pool.scaling import Plan
+from actors.route.messages import OriginChanged, Rescue
 from actors.runtime import Reply, message, now, reached
 from actors.runtime.clock import EARLY
 from actors.scheduler.messages import Demand
@@ -57,6 +59,8 @@ class PoolActor(Member):
         self._history = History()
         self._queue = Queue(pool_id, self._history)
         self._roster = Roster()
+        self._rescues = Rescues(self._roster)
+        self._coming = 0
         self._crew = Crew(self, self._roster, self._start_failed, self._came_online)
         self._backoff = self._last_backoff = Backoff()
         self._failed_recipe = ""
@@ -80,7 +84,8 @@ class PoolActor(Member):
         self._stored = []
         self._configure()
         self._send_holdings()
-        self.world.tell(self._pool.installation, Restarted(self._id))
+        for name in (self._pool.installation, *self.world.snapshot.routes):
+            self.world.tell(name, Restarted(self._id))
 
     def receive(self, message: object) -> None:
         crew, tracks = self._crew, self._roster.tracks
@@ -120,6 +125,8 @@ class PoolActor(Member):
                 self._queue = Queue(self._id, self._history)
                 for job in jobs:
                     self.receive(m.JobChanged(job))
+            case Rescue():
+                self._rescues.hear(message)
             case m.HostLost(host_id, reason):
                 for track in self._on(host_id):
                     crew.lose(track, reason)
@@ -142,8 +149,9 @@ class PoolActor(Member):
         if (next_at := queue.ripen(now() + 2 * EARLY - delay)) is not None:
             self.at(next_at + delay, _Replan("a job is old enough"))
         demand, twice, deferred = queue.demand(pool.repository_scale_up_limit)
-        planned = plan(pool, roster.census, demand, twice)
+        planned = self._rescues.plan(pool, demand, twice)
         self._shed(planned)
+        self._count_coming()
         if roster.released:
             self.world.tell("placement", Release(tuple(roster.released)))
             roster.released = []
@@ -161,9 +169,17 @@ class PoolActor(Member):
             at_maximum=planned.at_maximum,
             deferred=deferred,
             needs=queue.needs,
+            coming=self._coming,
         )
         if pool.deleting and not live:
             self._part()
+
+    def _count_coming(self) -> None:
+        """A route that rescues this pool's jobs leaves out those that a runner is coming for."""
+        before, self._coming = self._coming, self._roster.coming
+        for route_id, status in self.world.board.routes.items() if self._coming != before else ():
+            if status.state.spill:
+                self.world.tell(route_id, OriginChanged())
 
     def _configure(self) -> None:
         snapshot, crew = self.world.snapshot, self._crew
@@ -224,6 +240,7 @@ class PoolActor(Member):
                         created_at=now(),
                         changed_at=now(),
                         recipe=recipe.digest,
+                        rescues=self._rescues.labels_on(host.machine.platform),
                     )
                 )
             elif not ((track := self._roster.tracks.get(id)) and track.runner.placed):
@@ -268,12 +285,17 @@ class PoolActor(Member):
 
         def is_surplus(track: Track) -> bool:
             nonlocal surplus
-            if not surplus or not spare.get(track.runner.platform):
+            if not surplus or track.runner.rescues or not spare.get(track.runner.platform):
                 return False
             surplus -= 1
             spare[track.runner.platform] -= 1
             return True
 
+        for track in self._rescues.surplus:
+            if track.runner.state == "provisioning":
+                self._crew.withdraw(track)
+            else:
+                self._crew.drain(track, "it is no longer wanted for a rescue")
         if surplus:
             for track in reversed(roster.by_state["provisioning"].values()):
                 if is_surplus(track):
@@ -284,6 +306,9 @@ class PoolActor(Member):
             due = track.runner.changed_at + self._pool.idle_timeout
             if not is_surplus(track):
                 warm.append(track.runner.id)
+            elif self._rescues.in_the_way > 0:
+                self._rescues.in_the_way -= 1
+                self._crew.drain(track, "a rescue needs its room")
             elif reached(due):
                 self._crew.drain(track, "it was idle for too long")
             else:

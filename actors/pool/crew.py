@@ -76,7 +76,7 @@ class Crew:
     def stored(self, track: Track, process: bool) -> None:
         runner = track.runner
         if runner.state == "provisioning":
-            labels = self.recipe.labels(runner.platform)
+            labels = self.recipe.labels(runner.platform, runner.rescues)
             self._world.tell(runner.installation_id, Register(runner, labels, process))
         else:
             self.not_registered(track, NotRegistered(runner.id, "it was no longer wanted"))

@@ -32,9 +32,9 @@ class Recipe:
         """Within the 64 characters that GitHub takes."""
         return f"{self._prefix}-{runner_id.removeprefix('run_')}"
 
-    def labels(self, platform: Platform) -> tuple[str, ...]:
+    def labels(self, platform: Platform, rescues: tuple[str, ...] = ()) -> tuple[str, ...]:
         """GitHub adds no label of its own to a just-in-time runner."""
-        own = self._pool.labels
+        own = rescues or self._pool.labels
         every = own if self._pool.no_default_labels else (*own, "self-hosted", *platform)
         return tuple({label.lower(): label for label in reversed(every)}.values())[::-1]
 

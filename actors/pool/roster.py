@@ -37,6 +37,7 @@ class Roster:
             it: {} for it in get_args(RunnerState)
         }
         self.unpaired: set[str] = set()
+        self.rescuers: dict[str, Track] = {}  # The free and the unpaired, which the census omits.
         self.leaving: dict[str, None] = {}
         self.unsaved: dict[str, Runner] = {}
         self.released: list[str] = []
@@ -76,7 +77,13 @@ class Roster:
         unpaired = track.took_job and runner.job_id is None
         # One that has just ended still stands for its job, whose webhook may only be late.
         ending = runner.state == "removed" and runner.registered and now() < track.ask_at
-        if unpaired and (runner.state in ("busy", "draining") or ending):
+        unpaired = unpaired and (runner.state in ("busy", "draining") or ending)
+        if runner.rescues:
+            if unpaired or runner.state in FREE:
+                self.rescuers[runner.id] = track
+            else:
+                self.rescuers.pop(runner.id, None)
+        elif unpaired:
             self.unpaired.add(runner.id)
         else:
             self.unpaired.discard(runner.id)
@@ -93,8 +100,13 @@ class Roster:
         occupied = len(self.by_state["busy"]) + len(self.by_state["draining"])
         return Census(self._free, occupied, len(self.unpaired), self._placed, len(self.leaving))
 
+    @property
+    def coming(self) -> int:
+        """The runners that stand for one of the pool's own queued jobs, if it has so many."""
+        return self._free.total() + len(self.unpaired)
+
     def _count(self, runner: Runner, step: int) -> None:
-        if runner.state in FREE:
+        if runner.state in FREE and not runner.rescues:
             self._free[runner.platform] += step
         if runner.placed:
             self._placed += step

@@ -9,6 +9,7 @@ from actors.model.snapshot import Snapshot
 from actors.model.views import Board, PoolStatus
 from actors.placement.refusal import is_full, sentence
 from actors.problems.problem import Problem, Severity, Target, few, problem
+from actors.problems.routes import member_elsewhere
 from actors.problems.waiting import UNMATCHED, advice_on, backoff_sentence, label_list
 from actors.sizing.offer import covers
 from actors.sizing.shape import Size
@@ -76,7 +77,8 @@ def of_installations(snapshot: Snapshot, board: Board) -> Iterator[Problem]:
             yield problem("installation.unhealthy", installation, error=status.error)
         causes: dict[str, dict[tuple[str, ...], int]] = defaultdict(dict)
         for (cause, labels), count in sorted(status.unmatched.items()):
-            causes[cause][labels] = count
+            if cause != "no_pool" or not member_elsewhere(snapshot, installation.id, labels):
+                causes[cause][labels] = count
         for cause, counts in causes.items():
             why, advice = UNMATCHED[cause]
             yield problem(

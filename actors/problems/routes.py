@@ -1,9 +1,9 @@
 """The rules for routes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from actors.config.routes import is_split
-from actors.model.route import Route, RouteStatus
+from actors.model.route import Route, RouteStatus, carriers
 from actors.model.snapshot import Snapshot
 from actors.model.views import Board
 from actors.problems.problem import Problem, few, problem
@@ -32,6 +32,14 @@ def of_route(route: Route, snapshot: Snapshot, board: Board, now: float) -> Iter
             yield problem("route.mirror_overridden", route, variable=it.variable, value=it.holds)
     if status := board.routes.get(route.id):
         yield from _of_load(route, status, snapshot.settings.github.poll_fallback, now)
+
+
+def member_elsewhere(snapshot: Snapshot, installation_id: str, labels: Iterable[str]) -> str:
+    """The member of a route, among these labels, that no pool here is meant to serve."""
+    asked, pools = set(map(str.lower, labels)), snapshot.visible_pools.values()
+    routes = (it for it in snapshot.routes.values() if it.installation == installation_id)
+    members = (label for it in routes for label in it.members if label.lower() in asked)
+    return next((it for it in members if not carriers(pools, it)), "")
 
 
 def _of_load(route: Route, status: RouteStatus, polling: bool, now: float) -> Iterator[Problem]:

@@ -8,18 +8,21 @@ import math
 
 from actors.model.event import Event
 from actors.model.job import Job
-from actors.model.route import RouteState, RouteStatus
+from actors.model.pool import Pool
+from actors.model.route import Route, RouteState, RouteStatus
 from actors.route import messages as m
 from actors.route.account import booked
 from actors.route.backlog import Backlog
 from actors.route.events import changes
 from actors.route.load import Tally
-from actors.route.rule import Loads, decide, turning_points
+from actors.route.rule import Loads, decide, is_flight, turning_points
 from actors.runtime import message, now
 from actors.runtime.clock import EARLY
 from actors.world import Member, Reconfigured, Restarted, World
 
 JUST_AFTER = 0.001
+# Jobs pile up on a sound member too while GitHub or the controller is down.
+TIME_TO_CATCH_UP = 60.0
 
 
 @message
@@ -41,6 +44,7 @@ class RouteActor(Member):
         self._ledgered = False  # Whether the tally has every job of the present members.
         self._reconciled_at: float | None = None
         self._unknown_since: float | None = None
+        self._patient_until = 0.0
         self._backlog: Backlog | None = None
         self._rescued: tuple[str, str] | None = None  # The ends of the spill that it is for.
         self._asked: tuple[str, m.Rescue] | None = None
@@ -48,6 +52,7 @@ class RouteActor(Member):
     async def load(self) -> None:
         found = await self.world.store.documents(RouteState, self._id)
         self._state = self._saved = self._stored = next(iter(found), RouteState(id=self._id))
+        self._was_blind = bool(found)
 
     def start(self) -> None:
         for pool_id in self.world.snapshot.pools if self.incarnation > 1 else ():
@@ -70,8 +75,10 @@ class RouteActor(Member):
             case _Stored(state):
                 self._stored = state
                 self._steer()
-            case Reconfigured():
+            case Reconfigured(change) if change.touches(Route, Pool):
                 self._configure()
+            case Reconfigured():
+                self._rescued = None
             case Restarted(name) if name == self._route.installation:
                 self._configure()
             case Restarted(pool_id) if self._asked and self._asked[0] == pool_id:
@@ -80,10 +87,7 @@ class RouteActor(Member):
     def settle(self) -> None:
         route, old, moment = self._route, self._state, now() + 2 * EARLY
         loads = self._tally.loads(moment)
-        known_until = -math.inf
-        if self._ledgered and self._reconciled_at is not None:
-            known_until = self._reconciled_at + route.unknown_after + JUST_AFTER
-        known = moment < known_until
+        known = self._is_known(loads, moment)
         self._unknown_since = None if known else self._unknown_since or now()
         decided = decide(route, old, loads if known else None, moment)
         rescuing = self._rescue(moment)
@@ -97,7 +101,26 @@ class RouteActor(Member):
             ]
             self._saved = state
             self.commit([state, *events], then=_Stored(state))
-        self._plan(loads, known_until, moment)
+        self._plan(loads, moment)
+
+    @property
+    def _known_until(self) -> float:
+        at = -math.inf if self._reconciled_at is None else self._reconciled_at
+        return at + self._route.unknown_after + JUST_AFTER
+
+    def _is_known(self, loads: Loads, moment: float) -> bool:
+        """A first look after a gap that would give up on a member is taken again a little later."""
+        if not self._ledgered:
+            return False
+        if moment >= self._known_until:
+            self._was_blind = True
+            return False
+        if self._was_blind and is_flight(
+            self._state, decide(self._route, self._state, loads, moment)
+        ):
+            self._patient_until = moment + TIME_TO_CATCH_UP
+        self._was_blind = False
+        return moment >= self._patient_until
 
     def _configure(self) -> None:
         """The tally is built afresh, since the members or their pools may have changed."""
@@ -119,9 +142,10 @@ class RouteActor(Member):
         if self._backlog:
             self._backlog.update(job, self._tally.queued.get(job.id, (None,))[0])
 
-    def _plan(self, loads: Loads, known_until: float, moment: float) -> None:
+    def _plan(self, loads: Loads, moment: float) -> None:
         times = (
-            known_until,
+            self._known_until,
+            self._patient_until,
             self._tally.next_waited(moment),
             *turning_points(self._route, self._state, loads),
         )

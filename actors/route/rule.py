@@ -37,7 +37,9 @@ def decide(route: Route, state: RouteState, loads: Loads | None, now: float) -> 
         current = (live or route.members)[0]
     if (current, dead, spill, past) == (state.current, state.dead, state.spill, state.past):
         return state
-    dropped = state.dropped if state.current in route.members else state.dropped or state.current
+    dropped = state.dropped
+    if route.mirror and state.current not in route.members:
+        dropped = dropped or state.current
     return RouteState(
         id=state.id, current=current, dead=dead, spill=spill, past=past, dropped=dropped
     )
@@ -54,6 +56,13 @@ def turning_points(route: Route, state: RouteState, loads: Loads) -> Iterator[fl
             yield load.oldest_queued_at + route.dead_after
             if load.started_at is not None:
                 yield load.started_at + route.dead_quiet
+
+
+def is_flight(old: RouteState, new: RouteState) -> bool:
+    """Whether a decision gives up on a member."""
+    bounced = new.past != old.past and new.past[-1].ending == "target_backed_up"
+    spilled = new.spill is not None and new.spill is not old.spill
+    return bounced or spilled or not new.dead.keys() <= old.dead.keys()
 
 
 def most_running(route: Route, spill: Spill) -> int:

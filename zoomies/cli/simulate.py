@@ -29,6 +29,7 @@ from zoomies.cli.output import (
     warn,
 )
 from zoomies.cli.progress import progress_bar
+from zoomies.cli.routes import COST
 from zoomies.cli.saving import saving
 from zoomies.fleet_file import read
 from zoomies.sim.replay import Options, replay
@@ -158,6 +159,16 @@ def _print_summary(summary: dict[str, Any]) -> None:
         "utilisation": lambda it: f"{it['utilisation']:.1%}",
     }
     _print_some(summary["hosts"], by_host)
+    spills = [{"route": it["name"]} | spill for it in summary["routes"] for spill in it["spills"]]
+    by_spill: Columns = {
+        "route": "route",
+        "from": "from",
+        "to": "to",
+        "at": lambda it: span(it["t"]),
+        "for": lambda it: span(it["lasted_s"]),
+        **COST,
+    }
+    _print_some(spills, by_spill)
     if total := sum(it["waited_s"] for it in summary["reasons"]):
         say("\nWhy jobs waited:")
         for it in summary["reasons"][:REASONS_SHOWN]:

@@ -14,6 +14,7 @@ from actors.runtime import now, reached
 from transport.github.shapes import MAX_LABELS
 from zoomies.sim import github
 from zoomies.sim.pretend import PretendRunner
+from zoomies.sim.routes import Routes
 from zoomies.sim.testbed import SimHost, Testbed
 from zoomies.sim.trace import TraceJob
 
@@ -60,7 +61,8 @@ class Arrivals:
     def __init__(self, bed: Testbed, jobs: Sequence[TraceJob], rename: Repositories) -> None:
         self.visits: list[Visit] = []
         self.queued: dict[int, Visit] = {}  # Oldest first.
-        self.running: dict[int, tuple[Visit, PretendRunner]] = {}
+        self.running: dict[int, tuple[Visit, PretendRunner | None]] = {}
+        self.routes = Routes(bed)
         self.moved_at = now()  # When a runner last took or finished a job.
         self.on_lull: Callable[[], None] = lambda: None  # All have arrived, and none runs.
         self._bed, self._jobs, self._rename = bed, jobs, rename
@@ -86,15 +88,20 @@ class Arrivals:
         self._arrive()
 
     def taken(self, host: SimHost, runner: PretendRunner, job: github.Job) -> None:
-        visit, workload = self.queued.pop(job.id), runner.launch.workload
-        visit.started, visit.pool_id, visit.host_id = self.elapsed, workload.pool_id, host.id
-        self.running[job.id], self.moved_at = (visit, runner), now()
-        traced = visit.job
-        finish = partial(self._bed.github.finish, job, traced.conclusion)
-        self._bed.agenda.after(traced.duration, finish)
+        visit, workload = self.start(job, runner), runner.launch.workload
+        visit.pool_id, visit.host_id, traced = workload.pool_id, host.id, visit.job
         if traced.peak_cpus or traced.peak_memory_mb:
             peaks = traced.peak_cpus or 0.0, traced.peak_memory_mb or 0
             host.engine.use(workload.id, *peaks, traced.duration)
+
+    def start(self, job: github.Job, runner: PretendRunner | None = None) -> Visit:
+        """With no `runner`, someone else's has taken it."""
+        visit = self.queued.pop(job.id)
+        visit.started = self.elapsed
+        self.running[job.id], self.moved_at = (visit, runner), now()
+        finish = partial(self._bed.github.finish, job, visit.job.conclusion)
+        self._bed.agenda.after(visit.job.duration, finish)
+        return visit
 
     def _arrive(self) -> None:
         while (at := self.next_arrival) is not None and reached(self._began + at):
@@ -105,7 +112,9 @@ class Arrivals:
             self.on_lull()
 
     def _queue(self, job: TraceJob) -> None:
-        visit = self.queued[job.id] = Visit(job, job.labels or self._default_labels)
+        visit = self.queued[job.id] = Visit(
+            job, self.routes.resolve(job.labels or self._default_labels)
+        )
         self.visits.append(visit)
         if not self._expiring:
             self._bed.agenda.after(LONGEST_QUEUED, self._expire)
@@ -136,7 +145,7 @@ class Arrivals:
             return
         if job.id in self.running:
             (visit, runner), self.moved_at = self.running.pop(job.id), now()
-            exit = runner.exit  # A runner whose job ends well has not exited yet.
+            exit = runner and runner.exit  # A runner whose job ends well has not exited yet.
             visit.end = "done" if not exit else "out_of_memory" if exit.oom else "lost"
         else:
             visit = self.queued.pop(job.id)

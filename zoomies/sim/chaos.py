@@ -48,6 +48,8 @@ def draw_faults(
                 at -= lasts * random.choice((1, random.random()))
             times = {"at": f"{max(at, 0):.3f}s", "for": f"{lasts:.3f}s"}
             fields = _fields(kind, host, pool, random)
+            if kind == "actor_crash" and snapshot.routes and random.random() < 0.3:
+                fields = {"route": random.choice(list(snapshot.routes.values())).name}
             faults.append(Fault.model_validate({"kind": kind} | times | fields))
     return sorted(faults, key=lambda it: it.at)
 

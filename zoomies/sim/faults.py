@@ -93,6 +93,8 @@ class Faults:
             name = next(iter(snapshot.installations), name)
         elif fault.pool and (pool := named(snapshot.pools.values(), fault.pool)):
             name = pool.id
+        elif fault.route and (route := named(snapshot.routes.values(), fault.route)):
+            name = route.id
         elif fault.host and (host := named(snapshot.hosts.values(), fault.host)):
             name = host.id
         if address := fleet.world.addresses.get(name):

@@ -37,6 +37,7 @@ class Outcome:
     simulated_s: float
     violations: list[Violation]
     placement_s: float
+    routes: list[dict[str, Any]]
     wall_s: float = 0.0
 
     @property
@@ -108,6 +109,7 @@ class Outcome:
             "out_of_memory": sum(it.end == "out_of_memory" for it in self.visits),
             "pools": self.pools,
             "hosts": self.hosts,
+            "routes": self.routes,
             "unserved": self.unserved,
             "reasons": [
                 {"reason": it.sentence, "waited_s": round(it.seconds, 1)} for it in self.reasons

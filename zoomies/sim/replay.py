@@ -27,8 +27,10 @@ from zoomies.sim.outcome import Outcome
 from zoomies.sim.pretend import PretendRunner
 from zoomies.sim.prospects import Prospects
 from zoomies.sim.reasons import Reasons
+from zoomies.sim.routes import PREFIX
 from zoomies.sim.testbed import BEGINNING, SimHost, Testbed, open_testbed
 from zoomies.sim.trace import Trace
+from zoomies.sim.vendors import SimVendor
 from zoomies.sim.virtual_time import run_virtually
 
 LOOK_EVERY = 240.0
@@ -66,6 +68,7 @@ class _Replay:
         self._reasons = Reasons(bed)
         self._scene = Scene(bed, self._arrivals, self._faults)
         self._checkers = [checker(self._scene) for checker in CHECKERS]
+        self._vendors: list[SimVendor] = []
         self._starts = 0
         self._over = False
         self._nap = trio.CancelScope()
@@ -90,7 +93,9 @@ class _Replay:
         self._faults.schedule(faults)
         await trio.testing.wait_all_tasks_blocked()
         pools = scene.config.pools.values()
-        arrivals.begin(next((it.labels for it in pools), ("self-hosted",)))
+        routes = ((PREFIX + it.name,) for it in scene.config.routes.values())
+        self._vendors = [SimVendor(bed, it, arrivals.start) for it in simulation.vendors]
+        arrivals.begin(next((it.labels for it in pools), next(routes, ("self-hosted",))))
         while await self._can_progress():
             with trio.move_on_after(LOOK_EVERY) as self._nap:
                 await trio.sleep_forever()
@@ -106,6 +111,7 @@ class _Replay:
             github_calls=bed.github.calls.total(),
             simulated_s=arrivals.elapsed,
             violations=scene.violations,
+            routes=arrivals.routes.summary(),
             placement_s=bed.stage.placement_s,
         )
         await self._settle()
@@ -118,6 +124,9 @@ class _Replay:
             for it in file.size_pins
         )
         file = file.model_copy(update={"size_pins": tuple(pins)})
+        for route in file.routes:
+            if route.repository:
+                bed.github.repository(route.repository.partition("/")[2])
         fleet = await bed.start_controller()
         await fleet.edit(partial(populate, file=file), by="simulator")
         measures = any(it.peak_cpus or it.peak_memory_mb for it in self._trace.jobs)
@@ -148,6 +157,11 @@ class _Replay:
         prospects, service = Prospects(self._scene.config), Service(self._scene)
         youngest = {it.labels: it.job.arrives for it in arrivals.queued.values()}
         stalled = min(now() - arrivals.moved_at, self._faults.calm_for)
+        if any(it.has_work for it in self._vendors) or any(
+            arrivals.routes.may_rescue(labels, min(stalled, arrivals.elapsed - arrived))
+            for labels, arrived in youngest.items()
+        ):
+            return True
         return any(
             min(stalled, arrivals.elapsed - arrived) < service.patience(pool)
             for labels, arrived in youngest.items()
@@ -186,6 +200,12 @@ class _Replay:
         for document in self._scene.stored(records):
             for checker in self._checkers:
                 checker.configured(document)
+        if self._scene.config.routes:
+            self._arrivals.routes.stored(records, self._scene.config)
+            for it in records:
+                if isinstance(it, Event) and it.kind.startswith("route."):
+                    for checker in self._checkers:
+                        checker.audited(it)
         if not (on_event := self._options.on_event):
             return
         for it in records:

@@ -31,12 +31,14 @@ async def busy_fleet(daemon):
     """The name of one of each thing, by its path."""
     await daemon.pool(env={"KEY": "a pool's secret"}, docker_mode="dind")
     await daemon.call("PATCH", "/settings", {"runners.env": {"KEY": "the fleet's secret"}})
+    await daemon.call("POST", "/routes", {"name": "linux", "members": ["ci", "large"]})
     await daemon.join(capacity=2)
     job = await daemon.job_is(daemon.github.queue(["ci"]), "in_progress")
     (token,) = await daemon.items("/join-tokens")
     return {
         "installations": "acme",
         "pools": "ci",
+        "routes": "linux",
         "hosts": "one",
         "runners": job["runner"],
         "jobs": str(job["id"]),

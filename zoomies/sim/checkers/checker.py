@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from actors.model.event import Event
 from actors.model.host import Host
 from actors.model.pool import Pool
 from actors.model.ports.store import Record
@@ -57,6 +58,9 @@ class Checker:
 
     def stopping(self, host: SimHost, runner: PretendRunner) -> None:
         """An agent is about to stop a runner that still runs."""
+
+    def audited(self, event: Event) -> None:
+        """An event of a route was stored."""
 
     def look(self) -> None:
         """Called every few minutes, at a moment when no actor has mail."""
