@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from random import Random
 
+from actors.model.chronicle import Histogram
 from actors.model.installation import Installation
 from actors.model.ports.github import GitHub, Pacer
 from actors.model.ports.link import Downlink
@@ -11,6 +12,8 @@ from actors.model.ports.store import Document, Record, Store
 from actors.model.snapshot import Change, Snapshot
 from actors.model.views import Board
 from actors.runtime import Actor, Address, message
+
+PASS_BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5)
 
 
 @dataclass(slots=True)
@@ -22,6 +25,7 @@ class World:
     random: Random = field(default_factory=Random)
     snapshot: Snapshot = field(default_factory=Snapshot)
     board: Board = field(default_factory=Board)
+    passes: Histogram = field(default_factory=lambda: Histogram(PASS_BOUNDS))  # Their seconds.
     addresses: dict[str, Address] = field(default_factory=dict)
     """By the id of a pool, host or installation, or `config`, `scheduler` or `placement`."""
 

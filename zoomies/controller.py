@@ -28,12 +28,14 @@ from zoomies.agent.embedded import SwitchedLink, embed_agent
 from zoomies.api.admission import Admission
 from zoomies.api.front import Front
 from zoomies.api.server import listen_on, serving, url_of
+from zoomies.chronicler import Chronicler
 from zoomies.private_files import private_file, write_durably
 from zoomies.standby import Term, take_turns
 from zoomies.state_folder import ADMIN_TOKEN, CONTROLLER_URL
 from zoomies.store import SqlStore, open_store
 
 PRUNE_EVERY = 3600.0
+SUM_EVERY = 300.0
 LONGEST_STOP = 8.0
 SHORTEST_TOKEN = 32
 
@@ -84,7 +86,10 @@ async def open_controller(
         chores = await enter(trio.open_nursery())
         stack.callback(chores.cancel_scope.cancel)
         chores.start_soon(_prune, fleet, store)
-        front = Front(fleet, link_server, store.listings)
+        chronicler = Chronicler(fleet, store)
+        chores.start_soon(chronicler.run)
+        chores.start_soon(_sum_jobs, store)
+        front = Front(fleet, link_server, store.listings, chronicler)
         admission = Admission(front, fleet, store)
         await enter(serving(admission, listener, admission.most_connections))
         stack.callback(link_server.close)
@@ -166,9 +171,19 @@ async def _prune(fleet: Fleet, store: SqlStore) -> None:
         keep = fleet.snapshot.settings.retention
         try:
             await store.prune(now() - keep.jobs, now() - keep.runners)
+            await store.prune_chronicle(now() - keep.samples)
         except Exception:
             log.exception("old jobs and runners could not be pruned; it will be tried again")
         await trio.sleep(PRUNE_EVERY)
+
+
+async def _sum_jobs(store: SqlStore) -> None:
+    while True:
+        try:
+            await store.sum_jobs(now())
+        except Exception:
+            log.exception("the totals of jobs could not be updated; it will be tried again")
+        await trio.sleep(SUM_EVERY)
 
 
 def _log(crash: Crash) -> None:

@@ -1,5 +1,6 @@
 """The fleet's past: its load from moment to moment, and each time a pool grew or shrank."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from typing import Literal
 
@@ -30,3 +31,16 @@ class ScalingEvent:
     after: int
     queued: int
     reason: str
+
+
+class Histogram:
+    """`counts` has the values between each bound and the one before, and lastly the rest."""
+
+    def __init__(self, bounds: tuple[float, ...]) -> None:
+        self.bounds = bounds
+        self.counts = [0] * (len(bounds) + 1)
+        self.total = 0.0
+
+    def observe(self, value: float) -> None:
+        self.counts[bisect_left(self.bounds, value)] += 1
+        self.total += value

@@ -184,6 +184,13 @@ class RetentionSettings(Spec):
     """How long a completed job is kept."""
     runners: Interval = 168 * 3600.0
     """How long a removed runner is kept."""
+    samples: Interval = 168 * 3600.0
+    """How long the samples of the fleet's load, and its scaling events, are kept."""
+
+
+class MetricsSettings(Spec):
+    public: bool = False
+    """Whether /metrics answers with no token. It names the pools and the hosts."""
 
 
 class ImageSettings(Spec):
@@ -198,6 +205,7 @@ class Settings(Spec):
     github: GitHubSettings = GitHubSettings()
     server: ServerSettings = ServerSettings()
     retention: RetentionSettings = RetentionSettings()
+    metrics: MetricsSettings = MetricsSettings()
     images: ImageSettings = ImageSettings()
 
 

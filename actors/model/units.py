@@ -52,3 +52,9 @@ def format_cpus(amount: int) -> str:
 
 def format_memory(mb: int) -> str:
     return f"{round(mb / 1024, 1):g} GB" if mb >= 1024 else f"{mb} MB"
+
+
+def format_size(cpus: int | None, memory_mb: int | None) -> str:
+    """Leaves out a figure that is zero or unknown."""
+    figures = cpus and format_cpus(cpus), memory_mb and format_memory(memory_mb)
+    return ", ".join(it for it in figures if it)

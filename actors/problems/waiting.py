@@ -1,7 +1,8 @@
-"""The one sentence on why a queued job has no runner yet."""
+"""Why a queued job has no runner yet, and what would give it one."""
 
 from collections.abc import Iterable
 from dataclasses import replace
+from typing import Literal, NamedTuple
 
 from actors.installation.matching import Matcher
 from actors.model.job import Job
@@ -11,6 +12,16 @@ from actors.model.snapshot import Snapshot
 from actors.model.views import Board, Cause, InstallationStatus, PoolStatus, Refusal, StartFailures
 from actors.placement.refusal import is_full, sentence
 from actors.problems.problem import counted, span
+
+Confidence = Literal["high", "medium", "low"]
+
+
+class Finding(NamedTuple):
+    code: str
+    why: str
+    fix: str = ""
+    confidence: Confidence = "high"
+
 
 UNMATCHED = {  # Each cause, and its fix.
     "no_pool": (
@@ -71,19 +82,29 @@ def label_list(labels: Iterable[str]) -> str:
 
 
 def why_waiting(job: Job, snapshot: Snapshot, board: Board, now: float) -> str:
-    if job.status == "waiting":
-        return "GitHub is holding it, for a review or for another job, so it needs no runner yet"
-    if job.status != "queued":
+    """One line for a listing, with the fix where the cause does not suggest it."""
+    if job.status not in ("waiting", "queued"):
         return f"it is not waiting: it is {job.status.replace('_', ' ')}"
+    code, why, fix, _ = what_holds(job, snapshot, board, now)
+    return f"{why}; {fix}" if code in (*UNMATCHED, "no_capacity", "at_maximum") else why
+
+
+def what_holds(job: Job, snapshot: Snapshot, board: Board, now: float) -> Finding:
+    if job.status == "waiting":
+        why = "GitHub is holding it, for a review or for another job, so it needs no runner yet"
+        return Finding("held_by_github", why, "approve it at GitHub, or let the other job end")
     pool = snapshot.pools.get(job.pool_id or "")
     if job.unmatched or not pool:
         return _why_unmatched(job, snapshot)
     if not pool.active:
-        return f"pool {pool.name} is {'being deleted' if pool.deleting else 'disabled'}"
+        why = f"pool {pool.name} is {'being deleted' if pool.deleting else 'disabled'}"
+        return Finding(
+            "pool_off", why, "add a pool with its labels" if pool.deleting else "enable it"
+        )
     return _why_in_queue(job, pool, snapshot, board, now)
 
 
-def _why_unmatched(job: Job, snapshot: Snapshot) -> str:
+def _why_unmatched(job: Job, snapshot: Snapshot) -> Finding:
     cause = job.unmatched or "no_pool"
     why, fix = UNMATCHED[cause]
     pools, own = snapshot.visible_pools.values(), job.installation_id
@@ -96,7 +117,8 @@ def _why_unmatched(job: Job, snapshot: Snapshot) -> str:
         disabled = [it for it in pools if not it.enabled and it.installation == own]
         if pool := _carrier(job, disabled, snapshot):
             why, fix = f"pool {pool.name} has those labels but is disabled", "enable it"
-    return f"it asks for {label_list(job.labels)} in {one_line(job.repository)}, and {why}; {fix}"
+    asks = f"it asks for {label_list(job.labels)} in {one_line(job.repository)}"
+    return Finding(cause, f"{asks}, and {why}", fix)
 
 
 def _carrier(job: Job, pools: list[Pool], snapshot: Snapshot) -> Pool | None:
@@ -109,41 +131,53 @@ def _carrier(job: Job, pools: list[Pool], snapshot: Snapshot) -> Pool | None:
     return snapshot.pools[found[0].pool.id] if isinstance(found, list) else None
 
 
-def _why_in_queue(job: Job, pool: Pool, snapshot: Snapshot, board: Board, now: float) -> str:
+def _why_in_queue(job: Job, pool: Pool, snapshot: Snapshot, board: Board, now: float) -> Finding:
     status, name = board.pools.get(pool.id) or PoolStatus(), f"pool {pool.name}"
     github = _github_trouble(board.installations.get(pool.installation), now)
     if (left := job.queued_at + pool.timing("scale_up_delay", snapshot.settings) - now) > 0:
-        return f"{name} starts a runner for it in {span(left)}, once its scale_up_delay has passed"
+        why = f"{name} starts a runner for it in {span(left)}, once its scale_up_delay has passed"
+        return Finding("scale_up_delay", why, "wait, or lower scale_up_delay")
     if job.repository.lower() in map(str.lower, status.deferred):
         limit = counted(pool.repository_scale_up_limit, "runner", "runners")
         repository = one_line(job.repository)
-        return f"{repository} has reached the repository_scale_up_limit of {name}, {limit}"
+        why = f"{repository} has reached the repository_scale_up_limit of {name}, {limit}"
+        return Finding("repository_limit", why, "wait for one of its jobs, or raise the limit")
     # Runners that wait for GitHub hold their room, so the pool may look full because of it.
     if github and status.runners.get("provisioning"):
         return github
     if status.failures:
-        return f"{name} is backing off: {backoff_sentence(status.failures, now)}"
+        why = f"{name} is backing off: {backoff_sentence(status.failures, now)}"
+        fix = "read a failed runner's log, and correct the pool's image or settings, or the host"
+        return Finding("runners_failing", why, fix)
     if refusal := board.refusals.get(pool.id):
-        return f"{sentence(refusal)}; {advice_on(refusal)}"
+        return Finding("no_capacity", sentence(refusal), advice_on(refusal))
     if status.at_maximum:
         most = counted(pool.max_runners, "runner", "runners")
-        return f"{name} is at its maximum of {most}; wait for a job to finish, or raise it"
+        why = f"{name} is at its maximum of {most}"
+        return Finding("at_maximum", why, "wait for a job to finish, or raise it")
     yielded = board.yielded.get(pool.id)
     gave_way = yielded is not None and now - yielded <= snapshot.settings.scheduler.interval
     if gave_way and status.live < status.desired:
-        return f"{name} was deferred for fairness across priorities, and is next"
+        return Finding(
+            "fairness", f"{name} was deferred for fairness across priorities, and is next"
+        )
     if github:
         return github
     if starting := sum(status.runners.get(it, 0) for it in ("provisioning", "registering")):
-        return f"{counted(starting, 'runner is', 'runners are')} starting in {name}"
+        why = f"{counted(starting, 'runner is', 'runners are')} starting in {name}"
+        return Finding("starting", why, "wait; prewarming the pool's image shortens a start")
     if status.runners.get("idle"):
-        return f"{name} has an idle runner, and GitHub has not handed it the job yet"
-    return f"{name} is about to start a runner"
+        why = f"{name} has an idle runner, and GitHub has not handed it the job yet"
+        fix = "if that lasts, check that the runner group admits the repository and the workflow"
+        return Finding("awaiting_github", why, fix, "medium")
+    return Finding("about_to_start", f"{name} is about to start a runner", confidence="low")
 
 
-def _github_trouble(status: InstallationStatus | None, now: float) -> str:
+def _github_trouble(status: InstallationStatus | None, now: float) -> Finding | None:
     if status and status.limited_until and status.limited_until > now:
-        return f"GitHub's rate limit holds new runners for {span(status.limited_until - now)} more"
+        why = f"GitHub's rate limit holds new runners for {span(status.limited_until - now)} more"
+        return Finding("github", why, "wait; if it recurs, give the installation an App of its own")
     if status and status.error:
-        return f"calls to GitHub are failing, so no runner can register: {one_line(status.error)}"
-    return ""
+        why = f"calls to GitHub are failing, so no runner can register: {one_line(status.error)}"
+        return Finding("github", why, "check the installation's credentials, and GitHub's status")
+    return None

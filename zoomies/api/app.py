@@ -19,6 +19,7 @@ from zoomies.api.routes import (
     connections,
     fleet,
     hosts,
+    insight,
     installations,
     pools,
     routes,
@@ -49,7 +50,7 @@ def rest_api() -> FastAPI:
         responses={"4XX": {"model": ErrorReply}, 503: {"model": ErrorReply}},
     )
     parts = installations, connections, pools, routes, hosts, work, fleet, fleet_file, accounts
-    for part in parts:
+    for part in (*parts, insight):
         api.include_router(part.router, prefix=PREFIX)
     for kind in (Refused, Unanswered, RequestValidationError, HTTPException):
         api.add_exception_handler(kind, _refuse)

@@ -6,9 +6,11 @@ path needs a token or a session, whether or not it exists, but for the few pages
 
 from collections.abc import Awaitable, Callable
 from importlib import import_module
+from types import ModuleType
 from urllib.parse import quote
 
-from starlette.types import ASGIApp, Receive, Scope, Send
+import trio
+from starlette.types import Receive, Scope, Send
 
 from actors.fleet import Fleet
 from actors.model.errors import Denied, Refused
@@ -18,12 +20,14 @@ from transport.link.server import LinkServer
 from zoomies.api import browser
 from zoomies.api.agents import AgentDoor
 from zoomies.api.app import rest_api
+from zoomies.api.caller import Caller
 from zoomies.api.connecting import ConnectingDoor
 from zoomies.api.errors import reply_to
 from zoomies.api.exchange import Exchange, Gate
 from zoomies.api.operations.connections import RETURN_PATH, START_PATH
 from zoomies.api.reception import WELCOME_PATH, Reception
 from zoomies.api.webhook import WebhookDoor
+from zoomies.chronicler import Chronicler
 from zoomies.store.listings import Listings
 
 LARGEST_BODY = 4 << 20  # A fleet file with thousands of hosts fits.
@@ -35,12 +39,16 @@ NO_TOKEN = (
     "ZOOMIES_TOKEN, with one from `zoomies tokens create` or with what is in admin-token in the "
     "controller's state folder"
 )
+_LOADED: dict[str, ModuleType] = {}
 
 
 class Front:
-    def __init__(self, fleet: Fleet, link: LinkServer, listings: Listings) -> None:
+    def __init__(
+        self, fleet: Fleet, link: LinkServer, listings: Listings, chronicler: Chronicler
+    ) -> None:
         agents = AgentDoor(fleet, link)
         self._fleet = fleet
+        self._chronicler = chronicler
         self.reception = Reception(fleet, listings)
         self._webhooks = WebhookDoor(fleet)
         self._api = rest_api()
@@ -67,17 +75,41 @@ class Front:
 
     async def _guarded(self, exchange: Exchange) -> None:
         exchange.send = browser.secured(exchange.send)
-        if exchange.scope["path"].split("/")[1:2] in (["api"], ["metrics"], ["mcp"]):
-            await self._rest(exchange)
-        else:
-            await self._page(exchange)
+        match exchange.scope["path"].split("/")[1:]:
+            case ["metrics"]:
+                await self._metrics(exchange)
+            case ["mcp"]:
+                await self._mcp(exchange)
+            case ["api" | "metrics" | "mcp", *_]:
+                await self._rest(exchange)
+            case _:
+                await self._page(exchange)
+
+    def _bearer(self, exchange: Exchange) -> Caller:
+        if not (caller := self.reception.by_token(exchange.bearer)):
+            raise Denied(NO_TOKEN)
+        return caller
+
+    async def _metrics(self, exchange: Exchange) -> None:
+        if not self._fleet.snapshot.settings.metrics.public:
+            self._bearer(exchange)
+        exchange.expect("GET")
+        metrics = await _loaded("zoomies.api.metrics")
+        await exchange.answer(
+            200, metrics.exposition(self._fleet, self._chronicler), metrics.MEDIA_TYPE
+        )
+
+    async def _mcp(self, exchange: Exchange) -> None:
+        caller = self._bearer(exchange)
+        exchange.expect("POST")
+        with self._gate:
+            body = await exchange.read(self._gate)
+            await exchange.hand_to((await _loaded("zoomies.api.mcp")).app, body, caller=caller)
 
     async def _rest(self, exchange: Exchange) -> None:
         """A page's script may call it too, with its session in place of a token."""
         visit = None if exchange.bearer else browser.visit_of(exchange, self.reception)
-        caller = visit.caller if visit else self.reception.by_token(exchange.bearer)
-        if not caller:
-            raise Denied(NO_TOKEN)
+        caller = (visit and visit.caller) or self._bearer(exchange)
         if visit and exchange.scope["method"] not in browser.READS:
             browser.refuse_other_sites(exchange)
             browser.require_csrf(exchange, visit, b"")
@@ -97,13 +129,15 @@ class Front:
                 browser.refuse_other_sites(exchange)
                 if not for_anyone:
                     browser.require_csrf(exchange, visit, body)
-            return await exchange.hand_to(_pages(), body, caller=visit.caller, visit=visit)
+            pages = (await _loaded("zoomies.web.app")).web_app()
+            return await exchange.hand_to(pages, body, caller=visit.caller, visit=visit)
 
 
-def _pages() -> ASGIApp:
-    """A controller that nobody looks at does not pay for its pages."""
-    app: ASGIApp = import_module("zoomies.web.app").web_app()
-    return app
+async def _loaded(name: str) -> ModuleType:
+    """What nobody asks for takes no memory. Its first use does not hold up the rest."""
+    if name not in _LOADED:
+        _LOADED[name] = await trio.to_thread.run_sync(import_module, name)
+    return _LOADED[name]
 
 
 def _sign_in_for(scope: Scope) -> str:

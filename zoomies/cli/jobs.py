@@ -13,6 +13,7 @@ from zoomies.cli.output import (
     newest,
     print_listing,
     print_record,
+    size,
     span,
 )
 
@@ -35,6 +36,8 @@ STATS: Columns = {
     "longest wait": lambda it: span(it["max_wait_s"]),
     "mean run": lambda it: span(it["mean_duration_s"]),
     "longest run": lambda it: span(it["max_duration_s"]),
+    "oom": "oom_kills",
+    "peak": lambda it: size(it["peak_cpus"], it["peak_memory_mb"]),
 }
 
 
@@ -67,7 +70,8 @@ def get(
 @app.command()
 def stats(
     group_by: Annotated[
-        str, typer.Option(help="pool, repository, workflow, name, host, size or conclusion.")
+        str,
+        typer.Option(help="pool, repository, workflow, name, host, (granted) size or conclusion."),
     ] = "pool",
     since: Annotated[str | None, typer.Option(help="How far back to look, such as 24h.")] = None,
     as_json: AsJson = False,

@@ -1,10 +1,14 @@
 """`zoomies status`, `zoomies problems` and `zoomies audit`."""
 
-from typing import Annotated
+import json
+import sys
+import time
+from typing import Annotated, Any
 
 import typer
 
-from zoomies.cli.client import connect
+from actors.model.errors import Refused
+from zoomies.cli.client import Client, connect
 from zoomies.cli.output import (
     AsJson,
     Newest,
@@ -15,15 +19,55 @@ from zoomies.cli.output import (
     print_problems,
     print_record,
     say,
+    warn,
 )
 
+REDRAW_EVERY = 2.0
+PROBLEMS_SHOWN = 5
+PASSING = ("unreachable", "unanswered", "standby", "busy", "rate_limited")
 
-def status(as_json: AsJson = False) -> None:
+
+def status(
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Keep it up to date. With --json, a line a change.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Show the fleet at a glance."""
     with connect() as api:
-        fleet = api.get("/status")
-    if as_json:
-        return print_json(fleet)
+        if watch:
+            _watch(api, as_json)
+        elif as_json:
+            print_json(api.get("/status"))
+        else:
+            _print_status(api, api.get("/status"))
+
+
+def _watch(api: Client, as_json: bool) -> None:
+    """Outlasts a restart of the controller. A terminal is redrawn, and a pipe gets each change."""
+    shown: object = None
+    redraws = sys.stdout.isatty() and not as_json
+    while True:
+        try:
+            fleet = api.get("/status")
+            if as_json and fleet != shown:
+                typer.echo(json.dumps(fleet))
+            elif redraws or fleet != shown:
+                worst = api.items("/problems")[:PROBLEMS_SHOWN]
+                typer.echo("\x1b[H\x1b[J" if redraws else "", nl=not redraws)
+                _print_status(api, fleet)
+                print_problems(worst)
+            shown = fleet
+        except Refused as refusal:
+            if refusal.code not in PASSING or shown is None:
+                raise
+            if shown != refusal.code:
+                warn(f"{refusal}; trying again")
+            shown = refusal.code
+        time.sleep(REDRAW_EVERY)
+
+
+def _print_status(api: Client, fleet: dict[str, Any]) -> None:
     oldest, problems = ago(fleet["oldest_queued_at"]), _counts(fleet["problems"])
     jobs = {"queued": fleet["jobs_queued"], "with no pool": fleet["jobs_unmatched"]}
     lines = {

@@ -13,7 +13,7 @@ from actors.model.job import Job
 from actors.model.ports.store import D, Document
 from actors.model.runner import Peaks, Runner
 from actors.model.tokens import ApiToken, JoinToken
-from actors.model.units import format_cpus, format_memory
+from actors.model.units import format_size
 
 Row = tuple[object, ...]
 
@@ -63,8 +63,7 @@ def _granted(job: Job) -> str | None:
     if not job.allocation:
         return None
     it = job.allocation.given
-    figures = it.cpus and format_cpus(it.cpus), it.memory_mb and format_memory(it.memory_mb)
-    return ", ".join(figure for figure in figures if figure) or "unlimited"
+    return format_size(it.cpus, it.memory_mb) or "unlimited"
 
 
 def runner_row(runner: Runner) -> Row:

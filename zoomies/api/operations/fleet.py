@@ -13,16 +13,20 @@ from actors.model.settings import Settings
 from actors.problems import find_problems
 from actors.runtime import now
 from zoomies.api.caller import Caller, needs
-from zoomies.api.operations import hosts
 from zoomies.api.views.common import Page
 from zoomies.api.views.fleet import (
     EventView,
     ProblemView,
     SettingView,
     StatusView,
+    event_view,
     problem_views,
+    slots_of,
 )
+from zoomies.api.views.hosts import UNHEARD
 from zoomies.environment import variable_of
+
+RELEASE = version("zoomies")
 
 
 @needs("viewer")
@@ -74,31 +78,28 @@ async def audit(
     found, total = await caller.listings.events(
         kind=kind, subject=subject, limit=limit, offset=offset
     )
-    items = [
-        EventView(at=it.at, kind=it.kind, subject=it.subject, by=it.by, details=dict(it.details))
-        for it in found
-    ]
+    items = [event_view(it) for it in found]
     return Page[EventView](items=items, total=total, limit=limit, offset=offset)
 
 
 @needs("viewer")
 def status(caller: Caller) -> StatusView:
-    board, everyone = caller.board, hosts.listing(caller)
-    serving = [it for it in everyone if it.healthy and not it.cordoned]
+    board, everyone = caller.board, caller.snapshot.hosts.values()
+    slots, free_slots = slots_of(caller.snapshot, board)
     pools = board.pools.values()
     runners = sum((Counter(it.runners) for it in pools), Counter[RunnerState]())
     waits = [it.oldest_queued_at for it in pools if it.oldest_queued_at is not None]
     return StatusView(
-        version=version("zoomies"),
+        version=RELEASE,
         installations=len(caller.snapshot.installations),
         pools=len(caller.snapshot.visible_pools),
-        hosts=Counter(it.health for it in everyone),
+        hosts=Counter(board.hosts.get(it.id, UNHEARD).health for it in everyone),
         cordoned_hosts=sum(it.cordoned for it in everyone),
-        slots=sum(it.effective_capacity for it in serving),
-        free_slots=sum(it.free for it in serving),
+        slots=slots,
+        free_slots=free_slots,
         runners=runners,
         jobs_queued=sum(it.queued for it in pools),
         jobs_unmatched=sum(sum(it.unmatched.values()) for it in board.installations.values()),
         oldest_queued_at=min(waits, default=None),
-        problems=Counter(it.severity for it in problems(caller)),
+        problems=Counter(it.severity for it in find_problems(caller.snapshot, board, now())),
     )
