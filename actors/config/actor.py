@@ -37,7 +37,7 @@ class ConfigActor(Member):
     ) -> None:
         """`publish` gets no change when anything at all may have changed."""
         super().__init__(world)
-        self._snapshot = Snapshot(environment=environment)
+        self._snapshot = Snapshot(environment=environment, release=world.snapshot.release)
         self._publish = publish
         self._upkeep = Upkeep()
         self._edits: list[Edit] = []

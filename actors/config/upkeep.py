@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from actors.config import auto_adjust, auto_pools
+from actors.config import auto_adjust, auto_pools, updates
 from actors.config.draft import Draft
 from actors.model.settings import SizeClass
 
@@ -19,6 +19,7 @@ class Upkeep:
             *auto_adjust.adjust(draft),
             *auto_pools.classify(draft, self._drifting),
             *auto_pools.keep(draft),
+            *updates.keep(draft),
             *_drop_old_tokens(draft),
         ]
         return min(times, default=None)

@@ -18,6 +18,7 @@ from actors.model.schema import (
     megabytes,
 )
 from actors.model.settings import Backend, SizeClass
+from actors.model.update import Attempt, Updater
 
 Sentence = Annotated[str, Field(max_length=2000)]
 FEATURES = ("tmpfs", "elastic_cpu", "elastic_memory")
@@ -142,6 +143,9 @@ class Host(HostSpec):
     size_class: SizeClass | None = None
     throttle_cleared_at: float = 0.0
     """When something last voided the throttle: an operator, a re-join or new figures."""
+    updater: Updater | None = None
+    """Null for an agent that has said nothing of updating itself."""
+    update_attempt: Attempt | None = None
 
 
 class Throttle(Spec):

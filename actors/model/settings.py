@@ -177,6 +177,8 @@ class GitHubSettings(Spec):
 class ServerSettings(Spec):
     bind: str = "127.0.0.1:8080"
     """The address that the controller listens on, from its next start."""
+    external_url: Annotated[str, Field(pattern=r"^(https?://[\w.:/\[\]~-]+)?$")] = ""
+    """The address that new hosts are given. Empty takes the one that the caller came by."""
 
 
 class RetentionSettings(Spec):
@@ -198,6 +200,11 @@ class ImageSettings(Spec):
     """How often hosts recheck their pools' images. 0 never does."""
 
 
+class UpdateSettings(Spec):
+    mode: Literal["off", "manual", "auto"] = "off"
+    """Whether agents are brought to the controller's release: on request, or one at a time."""
+
+
 class Settings(Spec):
     scheduler: SchedulerSettings = SchedulerSettings()
     runners: RunnerSettings = RunnerSettings()
@@ -207,6 +214,7 @@ class Settings(Spec):
     retention: RetentionSettings = RetentionSettings()
     metrics: MetricsSettings = MetricsSettings()
     images: ImageSettings = ImageSettings()
+    updates: UpdateSettings = UpdateSettings()
 
 
 class Setting(Spec):

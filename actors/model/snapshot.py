@@ -71,6 +71,7 @@ class Snapshot:
 
     version: int = 0
     environment: Mapping[str, object] = field(default_factory=dict)  # Settings that win, by key.
+    release: str = ""  # The controller's own version.
     settings: Settings = field(default_factory=Settings)
     stored_settings: Mapping[str, Setting] = field(default_factory=dict)
     installations: Mapping[str, Installation] = field(default_factory=dict)

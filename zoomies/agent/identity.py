@@ -5,17 +5,20 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from actors.model.errors import Conflict
+from actors.model.errors import Conflict, Refused
 from actors.model.frames import Joined
+from zoomies.install.places import IDENTITY
+from zoomies.install.route import Route
 from zoomies.private_files import write_durably
-
-FILE = "agent.json"
 
 
 class Identity(Joined):
     format: int = 1
-    controller_url: str
-    settings: dict[str, object] = {}  # Those typed at the join, by dotted key.
+    route: Route
+    settings: dict[str, object] = {}  # Those given at the join, by dotted key.
+    variables: dict[str, str] = {}  # Such as the proxy's, which a service would not inherit.
+    service: bool = False  # Whether the join installed one.
+    wsl_declined: bool = False
 
 
 def machine_name() -> str:
@@ -23,7 +26,7 @@ def machine_name() -> str:
 
 
 def read_identity(state_dir: Path) -> Identity | None:
-    path = state_dir / FILE
+    path = state_dir / IDENTITY
     try:
         return Identity.model_validate_json(path.read_bytes(), extra="ignore")
     except FileNotFoundError:
@@ -34,5 +37,15 @@ def read_identity(state_dir: Path) -> Identity | None:
         ) from None
 
 
+def need_identity(state_dir: Path) -> Identity:
+    if identity := read_identity(state_dir):
+        return identity
+    raise Refused(
+        "not_joined",
+        f"{state_dir} holds no credential; first run `zoomies agent join URL --token T`, with "
+        "sudo or the same --state-dir as here",
+    )
+
+
 def write_identity(state_dir: Path, identity: Identity) -> None:
-    write_durably(state_dir / FILE, identity.model_dump_json(indent=2).encode())
+    write_durably(state_dir / IDENTITY, identity.model_dump_json(indent=2).encode())

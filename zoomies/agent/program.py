@@ -1,9 +1,10 @@
-"""An agent on a machine of its own: joining, and then running until it is told to stop."""
+"""An agent on a machine of its own, running until it is told to stop."""
 
+import os
 import signal
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -13,83 +14,86 @@ import trio
 
 from actors.agent.actor import AgentActor
 from actors.agent.messages import REPORT_DUE
-from actors.model.errors import Conflict
-from actors.model.frames import JoinRequest
+from actors.model.frames import Orders
 from actors.model.ports.machine import Site
 from actors.model.schema import nest, validate
 from actors.model.settings import AgentSettings, Settings
 from actors.runtime import Crash, Stage, open_stage, set_clock
-from transport.link.client import LinkClient, join
-from zoomies.agent.identity import Identity, machine_name, read_identity, write_identity
-from zoomies.agent.site import open_site, probe_machine
-from zoomies.private_files import hold_folder
+from transport.link.client import LinkClient
+from zoomies.agent.identity import Identity
+from zoomies.agent.services import wsl
+from zoomies.agent.services.service import AGENT_UP
+from zoomies.agent.site import open_site
+
+WSL_SESSION_CHECK = 60.0
 
 log = structlog.get_logger()
 
 
-@contextmanager
-def agent_folder(state_dir: Path) -> Iterator[Identity | None]:
-    """Holds the state folder, and gives the identity that is in it."""
-    try:
-        with hold_folder(state_dir, "agent"):
-            yield read_identity(state_dir)
-    except OSError as error:
-        raise Conflict(
-            "state_unusable",
-            f"cannot use {error.filename or state_dir} ({error.strerror}); "
-            "put that right, or choose another --state-dir",
-        ) from None
-
-
-async def join_fleet(
-    url: str,
-    token: str,
-    state_dir: Path,
-    old: Identity | None,
-    typed: Mapping[str, object],
-    environment: Mapping[str, object],
-) -> Identity:
-    """An earlier join to the same controller lends its name, its settings and its credential."""
-    url = url.rstrip("/")
-    old = old if old and old.controller_url == url else None
-    kept = {**(old.settings if old else {}), **typed}
-    settings = _settings(kept, {key: it for key, it in environment.items() if key not in typed})
-    asked = {
-        "token": token.strip(),
-        "name": settings.name or (old.name if old else machine_name()),
-        "machine": await probe_machine(settings, state_dir),
-        "capacity": settings.capacity,
-        "labels": settings.labels,
-        "agent_token": old.agent_token if old else "",
-    }
-    joined = await join(url, validate(JoinRequest, asked))
-    # From here on the controller holds these, and an operator may change them there.
-    kept = {key: it for key, it in kept.items() if key not in ("agent.capacity", "agent.labels")}
-    identity = Identity(**dict(joined), controller_url=url, settings=kept)
-    write_identity(state_dir, identity)
-    return identity
-
-
-async def run_agent(identity: Identity, state_dir: Path, environment: Mapping[str, object]) -> None:
-    """Returns on SIGTERM or SIGINT, with every runner left running."""
-    set_clock(time.time())
-    settings = _settings(identity.settings, environment)
+async def signalled() -> None:
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
-        async with (
-            open_site(settings, state_dir, identity.host_id) as site,
-            open_stage(log_crash) as stage,
-            trio.open_nursery() as nursery,
-        ):
-            link = LinkClient(identity.controller_url, identity.agent_token)
-            nursery.start_soon(serve, stage, site, link, settings)
-            log.info("the agent is running", host=identity.name, backends=site.machine.backends)
-            if not site.machine.backends:
-                log.warning("this host can run nothing yet", **site.machine.unavailable)
-            await anext(signals)
+        await anext(signals)
+
+
+async def run_agent(
+    identity: Identity,
+    state_dir: Path,
+    environment: Mapping[str, object],
+    stopped: Callable[[], Awaitable[object]] = signalled,
+) -> None:
+    """Returns when `stopped` does, with every runner left running."""
+    set_clock(time.time())
+    os.environ.update(identity.variables | dict(os.environ))
+    settings = agent_settings(identity.settings, environment)
+    with identity.route.opened() as url:
+        link = LinkClient(url, identity.agent_token, identity.route.tls())
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(_attend, identity, state_dir, link, settings)
+            if wsl.in_wsl2():
+                nursery.start_soon(keep_distro_up, state_dir, identity.wsl_declined)
+            await stopped()
             nursery.cancel_scope.cancel()
 
 
+async def _attend(
+    identity: Identity, state_dir: Path, link: LinkClient, settings: AgentSettings
+) -> None:
+    async with (
+        open_site(settings, state_dir, identity.host_id) as site,
+        open_stage(log_crash) as stage,
+    ):
+        agent = stage.supervise("agent", partial(AgentActor, site, link, settings, Random()))
+        answered = False
+
+        def obey(orders: Orders) -> None:
+            nonlocal answered
+            if orders.session and not answered:
+                answered = True
+                with suppress(OSError):  # A full disk is no reason to stop minding jobs.
+                    (state_dir / AGENT_UP).touch(0o600)
+            agent.tell(orders)
+
+        log.info("the agent is running", host=identity.name, backends=site.machine.backends)
+        if not site.machine.backends:
+            log.warning("this host can run nothing yet", **site.machine.unavailable)
+        await link.run(obey, partial(agent.tell, REPORT_DUE))
+
+
+async def keep_distro_up(state_dir: Path, only_the_session: bool) -> None:
+    distro, said = wsl.Distro(state_dir), set()
+    steps = [distro.session()] if only_the_session else distro.steps()
+    while True:
+        outcomes = await trio.to_thread.run_sync(list, wsl.ensure(steps), abandon_on_cancel=True)
+        for done, sentence in outcomes:
+            if sentence not in said:
+                said.add(sentence)
+                (log.info if done else log.warning)("keeping this WSL2 distro up", step=sentence)
+        steps = [distro.session()]
+        await trio.sleep(WSL_SESSION_CHECK)
+
+
 async def serve(stage: Stage, site: Site, link: LinkClient, settings: AgentSettings) -> None:
+    """The agent of a pretend machine, which has nothing to check or to update."""
     agent = stage.supervise("agent", partial(AgentActor, site, link, settings, Random()))
     await link.run(agent.tell, partial(agent.tell, REPORT_DUE))
 
@@ -98,5 +102,9 @@ def log_crash(crash: Crash) -> None:
     log.error("an actor failed, and will be restarted", actor=crash.actor, exc_info=crash.error)
 
 
-def _settings(stored: Mapping[str, object], environment: Mapping[str, object]) -> AgentSettings:
-    return validate(Settings, nest({**stored, **environment})).agent
+def agent_settings(
+    stored: Mapping[str, object], environment: Mapping[str, object]
+) -> AgentSettings:
+    """A setting that only another release knows is left out, so that a rollback can start."""
+    known = {key: it for key, it in stored.items() if key[6:] in AgentSettings.model_fields}
+    return validate(Settings, nest({**known, **environment})).agent

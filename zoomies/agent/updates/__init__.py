@@ -1,0 +1,1 @@
+"""Bringing a machine to another release while its jobs keep running."""

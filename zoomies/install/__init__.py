@@ -1,0 +1,1 @@
+"""Putting Zoomies on a machine: what a controller serves for that, and what then runs there."""
