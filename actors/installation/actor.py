@@ -6,6 +6,7 @@ from actors.installation.ledger import COMPLETED_KEPT, closed, in_doubt
 from actors.installation.matching import Matcher
 from actors.installation.messages import Deliver, Deregister, Finished, Register, Withdraw
 from actors.installation.registrar import Registrar
+from actors.installation.roll_call import RollCall
 from actors.installation.sweep import Sweep, Swept
 from actors.model.host import Host
 from actors.model.installation import Installation
@@ -55,6 +56,7 @@ class InstallationActor(Member):
         self._budget = Budget(1, self._wake_at)
         self._registrar = Registrar(world, lambda error: self._note("registering", error))
         self._sweep = Sweep(self._jobs.ledger, lambda *found: self.post(_Found(*found)))
+        self._roll_call = RollCall(self, installation_id)
         self._replies: list[Reply[None]] = []
         self._errors: dict[str, tuple[int, GitHubError]] = {}
         self._swept_at: float | None = None  # When the last sweep began. None while one runs.
@@ -198,6 +200,7 @@ class InstallationActor(Member):
             jobs.hear(closed(job, "stale"), None)
         self.cancel(POLL)
         self._swept_at = None
+        self._roll_call.consider(self._sweep.github)
         self.spawn(self._sweep.run, github.poll_interval, github.poll_fallback)
 
     def _wake_at(self, when: float) -> None:

@@ -114,8 +114,8 @@ class PoolActor(Member):
                 crew.due(track)
             case m.Vanished(runner_id) if track := tracks.get(runner_id):
                 crew.end(track, None, online=False)
-            case m.Outdated(runner_id) if track := tracks.get(runner_id):
-                self._drain_free([track], "its image was replaced")
+            case m.Outdated(runner_id, reason) if track := tracks.get(runner_id):
+                self._drain_free([track], reason)
             case m.Retire(runner_ids, for_pool_id):
                 waiting = self.world.snapshot.pools.get(for_pool_id)
                 reason = f"a job of {waiting.name if waiting else 'another pool'} needs its room"

@@ -66,9 +66,10 @@ class Vanished:
 
 @message
 class Outdated:
-    """The runner's image has been replaced on its host."""
+    """The runner is of no more use, and is to be replaced unless it has a job."""
 
     runner_id: str
+    reason: str = "its image was replaced"
 
 
 @message
