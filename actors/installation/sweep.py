@@ -1,12 +1,14 @@
 """Polling: finds the jobs whose webhooks were lost.
 
 GitHub lists jobs only by repository and run. The repositories that were last active are read at
-every sweep, and the rest in turn, so that each is read within a quarter of an hour.
+every sweep, and the rest in turn, so that each is read within a quarter of an hour. Likewise a run
+is read at once when its status is news to the ledger, and otherwise in turn: reading a thousand
+runs at every sweep would spend the quota that their runners need.
 """
 
 import heapq
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 import trio
 
@@ -18,6 +20,7 @@ from actors.runtime import message, now
 HOT = 50
 FULL_CYCLE = 780.0
 RELIST_AFTER = 300.0
+QUIET_RUNS = 50  # About so many are read in one sweep, over all repositories.
 READERS = 4
 GONE = (404, 410)
 
@@ -39,6 +42,7 @@ class Sweep:
         self._listed_at = -math.inf
         self._active_at: dict[str, float] = {}
         self._read_at: dict[str, float] = {}
+        self._run_read_at: dict[int, float] = {}  # Of each run that has an open job.
         self._error: GitHubError | None = None
         self._truncated = False
 
@@ -57,6 +61,8 @@ class Sweep:
                 self._listed_at = now()
             except GitHubError as error:
                 self._error = error
+        runs = (job.run_id for job in self._ledger.open.values())
+        self._run_read_at = {it: self._run_read_at.get(it, 0.0) for it in runs}
         due = self._due(interval) if discover else {}
         for name, jobs in self._ledger.open_by_repository.items():
             due.setdefault(name, Repository(name, next(iter(jobs.values())).public))
@@ -100,7 +106,7 @@ class Sweep:
                 self._error = error
 
     async def _read(self, repository: Repository, discover: bool) -> None:
-        began_at, run_ids = now(), dict[int, None]()
+        began_at, run_ids = now(), dict[int, str]()
         for status in ("queued", "in_progress") if discover else ():
             try:
                 runs = await self.github.runs(repository, status)
@@ -108,15 +114,16 @@ class Sweep:
                 if refusal.status not in GONE:
                     raise
                 break
-            run_ids |= dict.fromkeys(runs.ids)
+            run_ids |= dict.fromkeys(runs.ids, status)
             self._truncated |= runs.truncated
         open_jobs = self._ledger.open_by_repository.get(repository.name)
         if not (run_ids or open_jobs):
             return
-        unseen = dict(open_jobs or {})
-        run_ids |= dict.fromkeys(job.run_id for job in unseen.values())
-        for run_id in run_ids:
-            asked_at = now()
+        resting = self._resting(run_ids, (open_jobs or {}).values())
+        unseen = {id: job for id, job in (open_jobs or {}).items() if job.run_id not in resting}
+        run_ids |= dict.fromkeys((job.run_id for job in unseen.values()), "")
+        for run_id in (it for it in run_ids if it not in resting):
+            asked_at = self._run_read_at[run_id] = now()
             try:
                 jobs = await self.github.run_jobs(repository, run_id)
             except GitHubError as error:
@@ -130,6 +137,19 @@ class Sweep:
         for job in unseen.values():  # Its run is gone, or has begun another attempt.
             if job.id in self._ledger.open and not self._ledger.heard_since(job.id, began_at):
                 await self._recheck(repository, job)
+
+    def _resting(self, listed: Mapping[int, str], jobs: Iterable[Job]) -> set[int]:
+        """The runs that are listed as the ledger expects, but for those whose turn it is."""
+        read_at = self._run_read_at
+        if len(read_at) <= QUIET_RUNS:
+            return set()
+        expected: dict[int, str] = {}
+        for job in jobs:
+            if expected.get(job.run_id) != "in_progress" and job.status != "waiting":
+                expected[job.run_id] = job.status
+        quiet = [it for it, status in expected.items() if listed.get(it) == status]
+        quiet.sort(key=lambda it: read_at.get(it, 0.0))
+        return set(quiet[math.ceil(len(quiet) * QUIET_RUNS / len(read_at)) :])
 
     def _differs(self, news: JobNews) -> bool:
         job = self._ledger.get(news.id)

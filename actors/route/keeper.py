@@ -50,7 +50,7 @@ class Keeper:
             while True:
                 self._changed = trio.Event()
                 if all(self.positions.values()):
-                    await self.look(write=True)
+                    await self._look(write=True)
                 with trio.move_on_after(self._wait):
                     await self._changed.wait()
 
@@ -58,7 +58,14 @@ class Keeper:
         names = tuple(it.name for it in self.positions.values() if it)
         return Reading(self.name, self.repository, names, "failed", now(), error=error)
 
-    async def look(self, write: bool) -> Reading:
+    async def check(self, repair: bool) -> Reading:
+        """An operator's look, out of turn."""
+        reading = await self._look(repair)
+        if repair and reading.verdict == "failed":
+            self._changed.set()
+        return reading
+
+    async def _look(self, write: bool) -> Reading:
         async with self._turn:
             try:
                 reading = await self._compare(write)

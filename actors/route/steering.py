@@ -85,7 +85,7 @@ class Steering:
         readings = {it: it.failure(slow) for it in keepers}
 
         async def look(keeper: Keeper) -> None:
-            readings[keeper] = await keeper.look(question.repair)
+            readings[keeper] = await keeper.check(question.repair)
 
         with trio.move_on_after(PATIENCE - 1):
             async with trio.open_nursery() as readers:

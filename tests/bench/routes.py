@@ -1,5 +1,6 @@
 """Replays an overload and an incident against a route: python -m tests.bench.routes"""
 
+from itertools import accumulate
 from random import Random
 
 from actors.model.fleet_file import FleetFile
@@ -39,9 +40,12 @@ def trace(jobs):
 
 
 def overload(slots, hours, seed=0):
-    """Arrivals at 1.3 times what the slots can serve, of jobs of 1 to 19 minutes."""
-    random, gap = Random(seed), 600 / (1.3 * slots)
-    return trace((n * gap, random.uniform(60, 1140)) for n in range(int(hours * 3600 / gap)))
+    """Random arrivals at 1.3 times what the slots can serve, of jobs of 1 to 19 minutes."""
+    random, rate = Random(seed), 1.3 * slots / 600
+    times = accumulate(
+        (random.expovariate(rate) for _ in range(int(hours * 3600 * rate))), initial=0
+    )
+    return trace((at, random.uniform(60, 1140)) for at in times)
 
 
 def incident(running=535, queued=428):
@@ -65,11 +69,12 @@ def first_backed_up(outcome, jobs=25):
 
 
 def main():
-    for ours in (("linux-4", "linux-16"), ()):
-        outcome, moves = run(fleet(200, 400, ours), overload(200, 4))
+    for ours, seed in ((("linux-4", "linux-16"), 0), *(((), it) for it in range(5))):
+        outcome, moves = run(fleet(200, 400, ours), overload(200, 4, seed))
+        late = abs(moves[0]["t"] - first_backed_up(outcome))
         print(
-            f"overload, {len(ours)} pools: spill {moves[0]['t'] - first_backed_up(outcome):.3f} s "
-            f"after its cause, longest wait {outcome.summary()['wait_s']['max']:.0f} s, "
+            f"overload, {len(ours)} pools, {seed=}: spill {late:.3f} s "
+            f"from its cause, longest wait {outcome.summary()['wait_s']['max']:.0f} s, "
             f"{len(moves)} moves, {outcome.wall_s:.1f} s to replay"
         )
     for ours in (("linux-4", "linux-16"), ("linux-16",)):

@@ -63,6 +63,26 @@ def _pool(random, number):
     )
 
 
+def _with_route(random, file):
+    """Small figures, so that a few jobs are enough to spill, rescue, return and die."""
+    members = [it.name for it in file.pools] + ["theirs"]
+    random.shuffle(members)
+    route = {"name": "any", "members": members, "waited_after": "10s", "spill_waited": 1} | _some(
+        random,
+        0.6,
+        rescue=[True],
+        mirror=["ANY"],
+        target_waited=[0],
+        return_after=["1m"],
+        dead_after=["1m"],
+        dead_quiet=["1m"],
+        revive_after=["2m"],
+    )
+    tables = file.model_dump(exclude_unset=True) | {"routes": [route]}
+    tables["simulation"]["vendors"] = [{"label": "theirs", "slots": random.choice([0, 1, 5])}]
+    return validate(FleetFile, tables)
+
+
 def random_fleet(random):
     while True:
         tables = {
@@ -94,6 +114,7 @@ def random_fleet(random):
 def random_trace(random, file):
     labels = [(it.name,) for it in file.pools] * 6 + [("self-hosted", "arm64"), ("p0", "x64")]
     labels += [("zoomies",)] * 6 * (file.scheduler.auto_pools == "on")
+    labels += [("route:any",)] * 20 * len(file.routes)
     measured, jobs, arrives = random.random() < 0.2, [], 0.0
     for run in range(1, random.randint(4, 9)):
         repository = random.choice(["acme/app", "acme/site"])
@@ -113,6 +134,8 @@ def random_trace(random, file):
 def run_seed(seed, on_event=None):
     random = Random(seed)
     file = random_fleet(random)
+    if seed % 4 == 3:
+        file = _with_route(random, file)
     return replay(file, random_trace(random, file), Options(seed, True, on_event))
 
 
