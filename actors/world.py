@@ -7,7 +7,7 @@ from random import Random
 from actors.model.chronicle import Histogram
 from actors.model.installation import Installation
 from actors.model.ports.github import GitHub, Pacer
-from actors.model.ports.link import Downlink
+from actors.model.ports.link import Downlink, Pins
 from actors.model.ports.store import Document, Record, Store
 from actors.model.snapshot import Change, Snapshot
 from actors.model.views import Board
@@ -26,6 +26,7 @@ class World:
     snapshot: Snapshot = field(default_factory=Snapshot)
     board: Board = field(default_factory=Board)
     passes: Histogram = field(default_factory=lambda: Histogram(PASS_BOUNDS))  # Their seconds.
+    pins: Callable[[], Pins] = Pins  # A function, since the key is made when it is first needed.
     addresses: dict[str, Address] = field(default_factory=dict)
     """By the id of a pool, host or installation, or `config`, `scheduler` or `placement`."""
 

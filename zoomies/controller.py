@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import structlog
@@ -29,6 +30,7 @@ from zoomies.api.admission import Admission
 from zoomies.api.front import Front
 from zoomies.api.server import listen_on, serving, url_of
 from zoomies.chronicler import Chronicler
+from zoomies.install.own_key import own_key
 from zoomies.private_files import private_file, write_durably
 from zoomies.standby import Term, take_turns
 from zoomies.state_folder import ADMIN_TOKEN, CONTROLLER_URL
@@ -79,7 +81,15 @@ async def open_controller(
         github = partial(RestGitHub, send=await enter(open_wire()))
         link_server = LinkServer()
         link = SwitchedLink(link_server, lambda: store.leading)
-        fleet = await enter(open_fleet(World(store, link, github, store.epoch), environment, _log))
+        world = World(
+            store,
+            link,
+            github,
+            store.epoch,
+            snapshot=Snapshot(release=version("zoomies")),
+            pins=lambda: own_key(state_dir).pins,
+        )
+        fleet = await enter(open_fleet(world, environment, _log))
         await fleet.edit(lambda draft: tokens.enrol(draft, token))
         if starting.agent.embedded:
             await enter(embed_agent(fleet, link, state_dir, one_of_several=bool(term)))
@@ -89,9 +99,11 @@ async def open_controller(
         chronicler = Chronicler(fleet, store)
         chores.start_soon(chronicler.run)
         chores.start_soon(_sum_jobs, store)
-        front = Front(fleet, link_server, store.listings, chronicler)
+        front = Front(fleet, link_server, store.listings, chronicler, state_dir)
         admission = Admission(front, fleet, store)
-        await enter(serving(admission, listener, admission.most_connections))
+        await enter(
+            serving(admission, listener, admission.most_connections, lambda: own_key(state_dir).tls)
+        )
         stack.callback(link_server.close)
         yield Controller(url, token, fleet, store, front.reception.first_link(url))
 

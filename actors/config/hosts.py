@@ -70,6 +70,7 @@ def join(draft: Draft, request: JoinRequest) -> Joined:
 
 
 def _redeemable(draft: Draft, secret: str) -> JoinToken:
+    secret = secret.partition(".")[0]  # The rest is a pin, which is for the agent.
     hashed, fix = digest(secret), "make another with `zoomies hosts join-token create`"
     token = next(
         (it for it in draft.snapshot.join_tokens.values() if it.token_hash == hashed), None

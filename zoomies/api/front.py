@@ -1,11 +1,12 @@
 """The first stop of every request.
 
-Webhooks, agents and health checks are answered here, with no framework in their way. Every other
+Webhooks, agents, installers and health checks are answered here, with no framework. Every other
 path needs a token or a session, whether or not it exists, but for the few pages that lead to one.
 """
 
 from collections.abc import Awaitable, Callable
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from urllib.parse import quote
 
@@ -22,6 +23,7 @@ from zoomies.api.agents import AgentDoor
 from zoomies.api.app import rest_api
 from zoomies.api.caller import Caller
 from zoomies.api.connecting import ConnectingDoor
+from zoomies.api.downloads import DownloadDoor
 from zoomies.api.errors import reply_to
 from zoomies.api.exchange import Exchange, Gate
 from zoomies.api.operations.connections import RETURN_PATH, START_PATH
@@ -44,12 +46,18 @@ _LOADED: dict[str, ModuleType] = {}
 
 class Front:
     def __init__(
-        self, fleet: Fleet, link: LinkServer, listings: Listings, chronicler: Chronicler
+        self,
+        fleet: Fleet,
+        link: LinkServer,
+        listings: Listings,
+        chronicler: Chronicler,
+        state_dir: Path,
     ) -> None:
         agents = AgentDoor(fleet, link)
         self._fleet = fleet
         self._chronicler = chronicler
         self.reception = Reception(fleet, listings)
+        self._downloads = DownloadDoor(state_dir)
         self._webhooks = WebhookDoor(fleet)
         self._api = rest_api()
         self._gate = Gate(LARGEST_BODY, places=2048, free_bytes=8 * LARGEST_BODY)
@@ -78,6 +86,8 @@ class Front:
         match exchange.scope["path"].split("/")[1:]:
             case ["metrics"]:
                 await self._metrics(exchange)
+            case ["install.sh" | "install.ps1"] | ["install", *_]:
+                await self._downloads(exchange)
             case ["mcp"]:
                 await self._mcp(exchange)
             case ["api" | "metrics" | "mcp", *_]:

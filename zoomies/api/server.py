@@ -4,6 +4,7 @@ import logging
 import re
 import resource
 import socket
+import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -26,6 +27,7 @@ OTHER_FILES = 256  # Kept for the database, GitHub and the engine.
 PARTING = 0.1
 KEEP_ALIVE = 120.0  # Longer than any client's, so that it is the client that hangs up.
 GRACE = 1.0  # How long the requests in flight have when the server stops.
+TLS_HANDSHAKE = b"\x16"  # No HTTP request starts with it.
 _ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]*)):(\d{1,5})", re.ASCII)
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -60,7 +62,10 @@ def url_of(listener: socket.socket) -> str:
 
 @asynccontextmanager
 async def serving(
-    app: Any, listener: socket.socket, most_connections: Callable[[], int] = lambda: MOST
+    app: Any,
+    listener: socket.socket,
+    most_connections: Callable[[], int] = lambda: MOST,
+    tls: Callable[[], ssl.SSLContext] | None = None,
 ) -> AsyncIterator[None]:
     """A connection that raises ends alone. Under Hypercorn's own `serve` it would end all."""
     config = Config.from_mapping(
@@ -90,10 +95,12 @@ async def serving(
                 if loser is stream:
                     return
             wrapped = ASGIWrapper(partial(ask, stream))
-            await TCPServer(wrapped, config, context, ConnectionState({}), stream).run()
+            if spoken := await _as_spoken(stream, tls):
+                await TCPServer(wrapped, config, context, ConnectionState({}), spoken).run()
         except Exception:
             log.warning("a connection failed", exc_info=True)
         finally:
+            stream.socket.close()
             streams.discard(stream)
             silent.pop(stream, None)
 
@@ -118,6 +125,18 @@ async def serving(
                 accepting.cancel_scope.cancel()
             await context.terminated.set()
         watch.cancel_scope.cancel()
+
+
+async def _as_spoken(stream: trio.SocketStream, tls: Callable[[], ssl.SSLContext] | None) -> Any:
+    """One port serves both plain HTTP and the controller's own TLS. None if it says nothing."""
+    first = b""
+    with suppress(OSError, trio.ClosedResourceError), trio.move_on_after(KEEP_ALIVE):
+        first = await stream.socket.recv(1, socket.MSG_PEEK)
+    if not first:
+        return None
+    if tls and first == TLS_HANDSHAKE:
+        return trio.SSLStream(stream, tls(), server_side=True, https_compatible=True)
+    return stream
 
 
 async def _turn_away(stream: trio.SocketStream, most: int, unread: bool) -> None:

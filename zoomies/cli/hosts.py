@@ -130,6 +130,14 @@ def drain(host: HostName, patience: Patience = None, as_json: AsJson = False) ->
 
 
 @app.command()
+def update(host: HostName, as_json: AsJson = False) -> None:
+    """Bring a host's agent to the controller's release. Running jobs keep running."""
+    with connect() as api:
+        found = api.post(at("hosts", host, "update"))
+    print_outcome(found, as_json, f"{found['name']}: {plain(found['update']['sentence'])}")
+
+
+@app.command()
 def delete(
     host: HostName,
     force: Annotated[bool, typer.Option("--force", help="Even if it has runners.")] = False,
@@ -148,14 +156,25 @@ def create_token(
     labels: Annotated[
         list[str] | None, typer.Option(metavar="K=V,…", help="Labels for the host.")
     ] = None,
+    url: Annotated[str | None, typer.Option(help="Where the host reaches the controller.")] = None,
+    private: Annotated[
+        bool, typer.Option("--private", help="Pin the controller's own TLS key.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a token, and show the command that joins a machine with it."""
     fields = {"ttl": ttl, "capacity": capacity, "labels": pairs(labels or (), "--labels")}
     with connect() as api:
-        made = api.post("/join-tokens", fields)
-    sentence = f"Run this on the new host within {made['ttl']}. It works once.\n\n  "
-    print_outcome(made, as_json, sentence + made["command"])
+        made = api.post("/join-tokens", fields, url=url, private=private)
+    paragraphs = [
+        f"Run one of these on the new host within {made['ttl']}. The token works once.",
+        f"Linux, macOS or WSL2:\n  {made['command']}",
+        f"Windows, in PowerShell as administrator:\n  {made['commands']['windows']}",
+        f"Where Zoomies is installed already:\n  sudo {made['commands']['installed']}",
+        f"Token:    {made['token']}\nExpires:  {made['expires_at']}",
+        made["note"],
+    ]
+    print_outcome(made, as_json, "\n\n".join(filter(None, paragraphs)))
 
 
 @join_token.command("list")

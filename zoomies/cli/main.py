@@ -17,8 +17,12 @@ from zoomies.cli.output import warn
 
 COMMANDS = {
     "demo": ("demo:app", "Run a small fleet on this machine, with no account or network."),
+    "init": ("init:init", "Set up a controller on this machine, as a service."),
     "controller": ("controller:controller", "Run the controller in the foreground."),
     "agent": ("agent:app", "Join this machine to a fleet, and run its agent."),
+    "upgrade": ("upgrade:upgrade", "Bring this machine to its controller's release."),
+    "updates": ("upgrade:updates", "Let the controller update this host's agent."),
+    "bundle": ("bundle:bundle", "Serve the dependencies too, for hosts with no package index."),
     "status": ("overview:status", "Show the fleet at a glance."),
     "problems": ("overview:problems", "List what is wrong, and how to fix it."),
     "why": ("why:why", "Explain why a job waits or why it failed."),

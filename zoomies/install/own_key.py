@@ -12,7 +12,7 @@ from functools import cache
 from pathlib import Path
 
 from actors.model.errors import Conflict
-from zoomies.install.route import pin_of
+from actors.model.ports.link import Pins
 from zoomies.private_files import write_durably
 
 FILE = "tls-key.pem"
@@ -22,14 +22,15 @@ FILE = "tls-key.pem"
 class OwnKey:
     tls: ssl.SSLContext
     certificate: str
-    pin: str  # As a private join token carries it.
-    curl_pin: str  # Of the public key alone, as `curl --pinnedpubkey` takes it.
+    pins: Pins
 
 
 @cache
 def own_key(state_dir: Path) -> OwnKey:
     from cryptography import x509
     from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+    from zoomies.install.route import pin_of
 
     path, context = state_dir / FILE, ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     try:
@@ -46,7 +47,7 @@ def own_key(state_dir: Path) -> OwnKey:
     text = certificate.public_bytes(Encoding.PEM).decode()
     public = certificate.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo)
     curl_pin = f"sha256//{base64.b64encode(hashlib.sha256(public).digest()).decode()}"
-    return OwnKey(context, text, pin_of(text), curl_pin)
+    return OwnKey(context, text, Pins(pin_of(text), curl_pin))
 
 
 def _generate() -> bytes:

@@ -154,7 +154,7 @@ async def test_a_host_with_no_backend_is_listed_with_its_agents_explanation(daem
 async def test_a_join_token_comes_with_the_command_that_redeems_it(daemon):
     create = "hosts", "join-token", "create", "--ttl", "5m", "--capacity", 8, "--labels", "a=1,b=2"
     made = await daemon.json(*create)
-    assert shlex.split(made["command"])[3:] == [daemon.url, "--token", made["token"]]
+    assert shlex.split(made["commands"]["installed"])[3:] == [daemon.url, "--token", made["token"]]
     assert (made["ttl"], made["capacity"], made["labels"]) == ("5m", 8, {"a": "1", "b": "2"})
     listed = await daemon.says("hosts", "join-token", "list")
     assert made["id"] in listed and made["token"] not in listed

@@ -1,6 +1,5 @@
 """Operations on hosts and on join tokens."""
 
-import shlex
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -11,6 +10,7 @@ from actors.runtime import now
 from actors.sizing.recommendation import largest_ask, recommend
 from actors.sizing.shape import score_of, shape_of
 from zoomies.api.caller import Caller, needs
+from zoomies.api.operations.join_lines import Doorway
 from zoomies.api.views.hosts import (
     UNHEARD,
     HostView,
@@ -26,12 +26,12 @@ from zoomies.api.views.hosts import (
 @needs("viewer")
 def listing(caller: Caller) -> list[HostView]:
     found = sorted(caller.snapshot.hosts.values(), key=lambda it: it.name)
-    return [host_view(it, caller.board) for it in found]
+    return [host_view(it, caller) for it in found]
 
 
 @needs("viewer")
 def get(caller: Caller, name: str) -> HostView:
-    return host_view(caller.snapshot.host(name), caller.board)
+    return host_view(caller.snapshot.host(name), caller)
 
 
 @needs("operator")
@@ -45,7 +45,7 @@ async def edit(
     make = partial(hosts.edit, name=name, patch=patch, confirm=confirm)
     if dry_run:
         host, draft = caller.fleet.rehearse(make)
-        return host_view(draft.snapshot.hosts[host.id], caller.board)
+        return host_view(draft.snapshot.hosts[host.id], caller)
     return get(caller, (await caller.edit(make)).id)  # Auto-adjust may have moved it since.
 
 
@@ -113,12 +113,18 @@ def join_token(caller: Caller, id: str) -> JoinTokenView:
 
 
 @needs("admin")
-async def create_join_token(caller: Caller, fields: Mapping[str, Any], url: str) -> NewJoinToken:
+async def create_join_token(
+    caller: Caller,
+    fields: Mapping[str, Any],
+    url: str,
+    typed_url: str | None = None,
+    private: bool = False,
+) -> NewJoinToken:
     """`url` is the controller's, as the caller reached it."""
+    doorway = Doorway(caller.snapshot.settings.server, caller.fleet.world.pins(), url, typed_url)
     token, secret = await caller.edit(lambda draft: hosts.create_join_token(draft, fields))
-    command = shlex.join(["zoomies", "agent", "join", url, "--token", secret])
     shown = dict(join_token_view(token, now()))
-    return NewJoinToken.model_construct(**shown, token=secret, command=command)
+    return NewJoinToken.model_construct(**shown, **doorway.lines(secret, private))
 
 
 @needs("admin")

@@ -5,8 +5,9 @@ from fastapi import APIRouter, Request
 from actors.model.host import HostSpec
 from actors.model.schema import Duration, Spec, validate
 from actors.model.tokens import JoinTokenSpec
-from zoomies.api.operations import hosts
+from zoomies.api.operations import agents, hosts
 from zoomies.api.routes.parameters import Asker, Fields, Name, takes
+from zoomies.api.views.agents import RolloutView
 from zoomies.api.views.common import Items
 from zoomies.api.views.hosts import (
     HostView,
@@ -73,16 +74,30 @@ async def check_priority(caller: Asker, id: Name) -> PriorityView:
     return hosts.priority(caller, id)
 
 
+@router.post("/hosts/{id}/update", status_code=202)
+async def update_host(caller: Asker, id: Name) -> HostView:
+    """Its `update` says `updated` only once the agent reports the controller's release."""
+    return await agents.update(caller, id)
+
+
+@router.get("/updates")
+async def get_updates(caller: Asker) -> RolloutView:
+    return agents.rollout(caller)
+
+
 @router.get("/join-tokens")
 async def list_join_tokens(caller: Asker) -> Items[JoinTokenView]:
     return Items[JoinTokenView](items=hosts.join_tokens(caller))
 
 
 @router.post("/join-tokens", status_code=201, openapi_extra=takes(JoinTokenSpec))
-async def create_join_token(caller: Asker, fields: Fields, request: Request) -> NewJoinToken:
+async def create_join_token(
+    caller: Asker, fields: Fields, request: Request, url: str | None = None, private: bool = False
+) -> NewJoinToken:
+    """`url` is the address for the new host. `private` has `token` and `command` pin the key."""
     proxied = request.headers.get("x-forwarded-proto") == "https"
-    url = request.base_url.replace(scheme="https") if proxied else request.base_url
-    return await hosts.create_join_token(caller, fields, str(url).rstrip("/"))
+    reached = request.base_url.replace(scheme="https") if proxied else request.base_url
+    return await hosts.create_join_token(caller, fields, str(reached).rstrip("/"), url, private)
 
 
 @router.get("/join-tokens/{id}")

@@ -7,8 +7,10 @@ from actors.model.host import Host, HostSpec, Machine
 from actors.model.schema import Spec
 from actors.model.settings import Backend, SizeClass
 from actors.model.tokens import JoinToken, JoinTokenSpec
-from actors.model.views import Board, Committed, Health, Hold, HostStatus
+from actors.model.views import Committed, Health, Hold, HostStatus
 from actors.sizing.shape import shape_of, throttled_slots
+from zoomies.api.caller import Caller
+from zoomies.api.views.agents import JoinCommands, UpdateView, update_view
 from zoomies.api.views.common import Moment, cores, measured
 
 UNHEARD = HostStatus(silent_since=0.0)
@@ -46,9 +48,11 @@ class HostView(HostSpec):
     lent_cpus: float
     lent_memory_mb: int
     images: tuple[ImageState, ...]
+    update: UpdateView
 
 
-def host_view(host: Host, board: Board) -> HostView:
+def host_view(host: Host, caller: Caller) -> HostView:
+    board = caller.board
     shape, status = shape_of(host), board.hosts.get(host.id, UNHEARD)
     committed = board.committed.get(host.id) or Committed()
     effective = throttled_slots(shape.slots, status.rung)
@@ -83,6 +87,7 @@ def host_view(host: Host, board: Board) -> HostView:
         lent_cpus=sum(it.lent_cpus for it in status.runners) / 100,
         lent_memory_mb=sum(it.lent_memory_mb for it in status.runners),
         images=status.images,
+        update=update_view(host, caller),
     )
 
 
@@ -115,7 +120,13 @@ class JoinTokenView(JoinTokenSpec):
 class NewJoinToken(JoinTokenView):
     token: str
     """Shown this once."""
+    private_token: str
+    """The same token, pinning the controller's own key."""
     command: str
+    """The line to paste on Linux or macOS. It is a private one where plain HTTP is the other way."""
+    commands: JoinCommands
+    note: str | None
+    """Set when another machine could not reach the address in these."""
 
 
 def join_token_view(token: JoinToken, now: float) -> JoinTokenView:
