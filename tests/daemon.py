@@ -132,13 +132,13 @@ async def until(check, patience=20):
 
 
 @asynccontextmanager
-async def open_daemon(state_dir, *, agent=False, settings=None, github=None):
+async def open_daemon(state_dir, *, agent=False, settings=None, github=None, listen="127.0.0.1:0"):
     """GitHub delivers its webhooks. An actor that crashes fails the test."""
     set_clock(time.time())
     github, crashes = github or StandInGitHub(), []
     async with (
         open_server(github) as server,
-        open_controller(state_dir, "127.0.0.1:0", agent=agent, settings=settings) as controller,
+        open_controller(state_dir, listen, agent=agent, settings=settings) as controller,
         _client(controller.url) as http,
         _client(f"{controller.url}/api/v1", Authorization=f"Bearer {controller.token}") as api,
         open_stage(crashes.append) as stage,

@@ -6,17 +6,19 @@ a report shows that the agent is behind, the orders are sent again.
 
 from functools import partial
 
-from actors.config import hosts
+from actors.config import hosts, updates
 from actors.config.messages import Edit
+from actors.host.condition import ConditionWatch
 from actors.host.findings import note_job, note_pairs
 from actors.host.images import Images
 from actors.host.manifest import Entry, Manifest
-from actors.host.messages import Expect, FetchLog, PrewarmNow, Reported, Start
+from actors.host.messages import CheckNow, Expect, FetchLog, PrewarmNow, Reported, Start
 from actors.host.pressure import Pressure, SampleDue, Stale
 from actors.host.strays import StrayDue, Strays
 from actors.host.terms import Drafter, is_covered
 from actors.installation.messages import Deregistered
 from actors.model.frames import (
+    NO_ERRANDS,
     NO_STAMP,
     NO_TERMS,
     PROTOCOL,
@@ -76,6 +78,7 @@ class HostActor(Member):
         self._compared: Stamp = NO_STAMP  # The orders that those were last held against.
         self._pressure = Pressure(self, self._host, self._review)
         self._findings = Findings()
+        self._watch, self._errands = ConditionWatch(), NO_ERRANDS
         self._terms, self._queued, self._throttle_reason = NO_TERMS, Size(), ""
         self._reviewed = False  # Whether the terms and placement's view are up to date.
 
@@ -133,6 +136,9 @@ class HostActor(Member):
                 self._images.refresh(_round())
                 self._reorder()
                 self._plan_refresh()
+            case CheckNow():
+                self._watch.ask_for_checks(now())
+                self._review_errands()
             case FetchLog(runner_id, reply):
                 self._readers.setdefault(runner_id, []).append(reply)
                 self._reorder()
@@ -164,6 +170,7 @@ class HostActor(Member):
             self._image_states,
             self._runners,
             self._findings,
+            self._watch.condition,
         )
 
     def _review(self) -> None:
@@ -172,6 +179,11 @@ class HostActor(Member):
     def _reorder(self) -> None:
         self._count += 1
         self._unsent, self._reviewed = True, False
+
+    def _review_errands(self) -> None:
+        if (errands := self._watch.errands(self._host)) != self._errands:
+            self._errands = errands
+            self._reorder()
 
     def _draw_up_terms(self) -> None:
         ladder, held = self._pressure.ladder, self._pressure.holds.hold
@@ -196,11 +208,14 @@ class HostActor(Member):
             tuple(self._images.orders.values()),
             tuple(self._readers),
             self._terms,
+            self._errands,
         )
 
     def _hear(self, report: Report) -> None:
         compatible = report.protocol == PROTOCOL
         if compatible and report.session == self._session and report.number <= self._heard:
+            return
+        if compatible and not self._watch.admit(report, now()):
             return
         self._seen_at = self._silent_since = now()
         self.at(self._seen_at + UNHEALTHY_AFTER, SILENCE)
@@ -218,6 +233,10 @@ class HostActor(Member):
         if report.machine and report.machine != self._host.machine:
             measured = partial(hosts.measured, host_id=self._id, machine=report.machine)
             self.world.tell("config", Edit(measured))
+        if report.updater != self._host.updater:
+            self.world.tell(
+                "config", Edit(partial(updates.heard, host_id=self._id, updater=report.updater))
+            )
         stamp = self._stamp
         if report.runners != self._runners or not report.seen == stamp == self._compared:
             self._compare(report)
@@ -284,6 +303,7 @@ class HostActor(Member):
     def _reconfigure(self, change: Change) -> None:
         self._drafter = Drafter(self._host, self.world.snapshot)
         self._pressure.configure(self._host)
+        self._review_errands()
         self._review()
         edited = [it.id for it in change.put if isinstance(it, Pool) and not it.size_class]
         if self._images.want(self._host, self.world.snapshot, edited, _round()):

@@ -37,3 +37,8 @@ class PrewarmNow:
 class FetchLog:
     runner_id: str
     reply: Reply[str]
+
+
+@message
+class CheckNow:
+    """Someone is waiting for a fresh round of health checks."""

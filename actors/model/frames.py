@@ -7,11 +7,13 @@ special case. A frame holds no time of day, since an agent's clock is not truste
 from dataclasses import dataclass
 from typing import Literal
 
+from actors.model.checkup import Checkup
 from actors.model.host import Machine
 from actors.model.pool import BurstMode, DockerMode, PullPolicy
 from actors.model.runner import Allocation, Exit, Folders, Limits, Peaks
 from actors.model.schema import Count, Labels, Name, Spec
 from actors.model.settings import Backend
+from actors.model.update import Updater
 
 PROTOCOL = 1
 
@@ -132,6 +134,18 @@ NO_TERMS = Terms()
 
 
 @dataclass(frozen=True, slots=True)
+class Errands:
+    """What is asked of the machine, as opposed to its runners."""
+
+    check_round: int = 0  # A higher one asks for the health checks now.
+    update: str = ""  # The id of an attempt to update the agent, until it is settled.
+    update_to: str = ""
+
+
+NO_ERRANDS = Errands()
+
+
+@dataclass(frozen=True, slots=True)
 class Orders:
     stamp: Stamp
     session: str  # The run of the agent that they are meant for.
@@ -142,6 +156,7 @@ class Orders:
     prewarm: tuple[Prewarm, ...] = ()
     logs: tuple[str, ...] = ()  # Runners whose last lines someone is waiting for.
     terms: Terms = NO_TERMS
+    errands: Errands = NO_ERRANDS
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,3 +232,5 @@ class Report:
     images: tuple[ImageState, ...] = ()
     protocol: int = PROTOCOL
     asking: bool = False  # It wants orders back: loans and throttles lapse unless they are renewed.
+    checkup: Checkup | None = None
+    updater: Updater | None = None

@@ -3,8 +3,9 @@
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from typing import Literal
+from typing import Literal, NamedTuple
 
+from actors.model.checkup import Check
 from actors.model.frames import ImageState, Observed, Usage
 from actors.model.route import Reading, RouteStatus
 from actors.model.runner import Allocation, FullFolder, Limits, RunnerState
@@ -52,6 +53,15 @@ class Findings:
     pairs: deque[PairSample] = field(default_factory=deque)
 
 
+class Condition(NamedTuple):
+    checks: tuple[Check, ...] = ()
+    checked_at: float | None = None
+    twin_until: float = 0.0  # Until then, two agents are taken to share the host's credential.
+
+
+UNCHECKED = Condition()
+
+
 @dataclass(frozen=True, slots=True)
 class HostStatus:
     silent_since: float  # When it was last heard, or else when we began to listen.
@@ -65,6 +75,7 @@ class HostStatus:
     images: tuple[ImageState, ...] = ()
     runners: tuple[Observed, ...] = ()  # As its agent last reported them.
     findings: Findings = field(default_factory=Findings)
+    condition: Condition = UNCHECKED
 
 
 @dataclass(slots=True)

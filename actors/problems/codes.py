@@ -112,9 +112,39 @@ CODES: dict[str, Code] = {
     ),
     "host.version_behind": Code(
         "warning",
-        "Host {name} runs an incompatible agent",
-        "The agent speaks another protocol than the controller, so the host takes no runner.",
-        "Install the controller's release on that machine.",
+        "Host {name} does not run the controller's release",
+        "{harm}.",
+        "Update its agent, or run `zoomies upgrade` on that machine.",
+    ),
+    "host.update_failed": Code(
+        "error",
+        "The update of host {name} failed",
+        "It still runs {version}, not {release}, and any automatic rollout has halted.",
+        "See why with `zoomies hosts get`, then ask again or run `zoomies upgrade` there.",
+    ),
+    "host.duplicate_agent": Code(
+        "warning",
+        "Two agents report as host {name}",
+        "They share one credential, as after a machine was cloned. Only one is listened to.",
+        "Stop one of them. To keep both, delete its agent.json and join it under another name.",
+    ),
+    "host.os_health": Code(
+        "warning",
+        "Host {name} does not pass its health checks",
+        "These need a look: {checks:names}.",
+        "Run `zoomies doctor` on that machine, which gives the fix for each.",
+    ),
+    "host.health_stale": Code(
+        "warning",
+        "The health checks of host {name} are out of date",
+        "The last ones arrived {ago:duration} ago, and they should each minute.",
+        "Run `zoomies doctor` on that machine: a disk that does not answer can hold them up.",
+    ),
+    "host.reboot_pending": Code(
+        "info",
+        "Host {name} is waiting for a reboot",
+        "A newer kernel is installed than the one that runs.",
+        "Drain it, reboot it and uncordon it.",
     ),
     "host.cordoned_with_work": Code(
         "warning",

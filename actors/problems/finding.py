@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from actors.model.pool import Pool
 from actors.model.snapshot import Snapshot
 from actors.model.views import Board
-from actors.problems import folders, hosts, live, measured, pools, routes
+from actors.problems import agents, folders, hosts, live, measured, pools, routes
 from actors.problems.problem import Problem
 from actors.sizing.survey import Survey
 
@@ -42,6 +42,7 @@ def find_problems(snapshot: Snapshot, board: Board, now: float) -> list[Problem]
         [
             *review.problems,
             *hosts.as_observed(snapshot, review.survey, board, now),
+            *agents.of_agents(snapshot, board, now),
             *live.of_pools(snapshot, review.survey, board, now),
             *measured.of_measurements(snapshot, review.survey, board, now),
             *live.of_installations(snapshot, board),

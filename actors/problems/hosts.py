@@ -75,8 +75,6 @@ def _of_agent(host: Host, status: HostStatus, runners: int, now: float) -> Itera
         severity: Severity = "error" if runners else "warning"
         silent = round(now - status.silent_since)
         yield problem("host.unhealthy", host, severity, silent=silent, runners=runners)
-    elif status.health == "incompatible":
-        yield problem("host.version_behind", host, version=host.machine.version)
     if failed := [it for it in status.images if it.state == "failed"]:
         images = few(it.image for it in failed)
         yield problem("host.image_pull_failed", host, images=images, error=failed[0].error)

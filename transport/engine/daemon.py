@@ -23,6 +23,8 @@ class Daemon:
     rootless: bool
     mirrors: tuple[str, ...]
     reports_oom: bool  # Before version 5, Podman calls no container OOMKilled.
+    storage: str = ""
+    log_driver: str = ""
 
 
 def socket_of(address: str) -> Path | None:
@@ -57,6 +59,8 @@ async def describe(client: Client) -> Daemon:
             rootless="name=rootless" in (info.get("SecurityOptions") or ()),
             mirrors=tuple((info.get("RegistryConfig") or {}).get("Mirrors") or ()),
             reports_oom=not podman or int(version["Version"].partition(".")[0]) >= 5,
+            storage=info.get("Driver", ""),
+            log_driver=info.get("LoggingDriver", ""),
         )
     except (AttributeError, KeyError, TypeError, ValueError):
         raise EngineError(f"{client.address} does not answer like Docker or Podman") from None

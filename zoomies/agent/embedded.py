@@ -5,12 +5,14 @@ from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
 
+import trio
+
 from actors.agent.actor import AgentActor
+from actors.agent.messages import REPORT_DUE
 from actors.config import hosts
 from actors.fleet import Fleet
 from actors.model.frames import Orders, Report
 from actors.model.ports.link import Downlink
-from actors.runtime import Address
 from zoomies.agent.identity import machine_name
 from zoomies.private_files import private_file, write_durably
 from zoomies.store.opening import usable
@@ -26,13 +28,13 @@ class SwitchedLink:
 
     def __init__(self, remote: Downlink, leading: Callable[[], bool]) -> None:
         self._remote, self._leading = remote, leading
-        self.local: dict[str, Address] = {}
+        self.local: dict[str, Callable[[Orders], None]] = {}
 
     def send(self, host_id: str, orders: Orders) -> None:
         if not self._leading():
             return
-        if agent := self.local.get(host_id):
-            agent.tell(orders)
+        if obey := self.local.get(host_id):
+            obey(orders)
         else:
             self._remote.send(host_id, orders)
 
@@ -53,7 +55,9 @@ async def embed_agent(
     one_of_several: bool = False,
 ) -> AsyncIterator[None]:
     """Controllers that share a database each have a host, which their state folders name."""
-    from zoomies.agent.site import open_site, probe_machine  # The engines are slow to import.
+    # The engines are slow to import.
+    from zoomies.agent.caretaker import Caretaker
+    from zoomies.agent.site import open_site, probe_machine
 
     settings = fleet.snapshot.settings.agent
     embedded = {it.id: it for it in fleet.snapshot.hosts.values() if it.embedded}
@@ -68,10 +72,19 @@ async def embed_agent(
     if host.id != noted:
         with usable(state_dir):
             write_durably(state_dir / HOST_ID, f"{host.id}\n".encode())
-    async with open_site(settings, state_dir, host.id) as site:
-        make = partial(AgentActor, site, _Inward(fleet, host.id), settings, fleet.world.random)
-        agent = link.local[host.id] = fleet.stage.supervise("agent", make)
+    async with open_site(settings, state_dir, host.id) as site, trio.open_nursery() as nursery:
+        caretaker = Caretaker(site, _Inward(fleet, host.id), None)
+        make = partial(AgentActor, site, caretaker, settings, fleet.world.random)
+        agent = fleet.stage.supervise("agent", make)
+
+        def obey(orders: Orders) -> None:
+            caretaker.hear(orders)
+            agent.tell(orders)
+
+        link.local[host.id] = obey
+        nursery.start_soon(caretaker.run, partial(agent.tell, REPORT_DUE))
         try:
             yield
         finally:
             agent.close()
+            nursery.cancel_scope.cancel()

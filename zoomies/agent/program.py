@@ -20,10 +20,12 @@ from actors.model.schema import nest, validate
 from actors.model.settings import AgentSettings, Settings
 from actors.runtime import Crash, Stage, open_stage, set_clock
 from transport.link.client import LinkClient
+from zoomies.agent.caretaker import Caretaker
 from zoomies.agent.identity import Identity
 from zoomies.agent.services import wsl
 from zoomies.agent.services.service import AGENT_UP
 from zoomies.agent.site import open_site
+from zoomies.agent.updates.requests import Requests
 
 WSL_SESSION_CHECK = 60.0
 
@@ -61,8 +63,10 @@ async def _attend(
     async with (
         open_site(settings, state_dir, identity.host_id) as site,
         open_stage(log_crash) as stage,
+        trio.open_nursery() as nursery,
     ):
-        agent = stage.supervise("agent", partial(AgentActor, site, link, settings, Random()))
+        caretaker = Caretaker(site, link, Requests(state_dir, identity.service))
+        agent = stage.supervise("agent", partial(AgentActor, site, caretaker, settings, Random()))
         answered = False
 
         def obey(orders: Orders) -> None:
@@ -71,11 +75,13 @@ async def _attend(
                 answered = True
                 with suppress(OSError):  # A full disk is no reason to stop minding jobs.
                     (state_dir / AGENT_UP).touch(0o600)
+            caretaker.hear(orders)
             agent.tell(orders)
 
         log.info("the agent is running", host=identity.name, backends=site.machine.backends)
         if not site.machine.backends:
             log.warning("this host can run nothing yet", **site.machine.unavailable)
+        nursery.start_soon(caretaker.run, partial(agent.tell, REPORT_DUE))
         await link.run(obey, partial(agent.tell, REPORT_DUE))
 
 

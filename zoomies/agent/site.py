@@ -10,11 +10,11 @@ import trio
 
 from actors.model.frames import Usage
 from actors.model.host import FEATURES, Machine
-from actors.model.ports.machine import Engine, Site
+from actors.model.ports.machine import Engine
 from actors.model.settings import AgentSettings, Backend
 from transport.engine.accounts import jobs_share_account
 from transport.engine.containers import ContainerEngine
-from transport.engine.daemon import socket_of
+from transport.engine.daemon import Daemon, socket_of
 from transport.engine.portal import Portal
 from transport.engine.processes import ProcessEngine
 from zoomies.agent import hardware, sampler
@@ -26,7 +26,9 @@ LEAST_MEMORY_MB = 256  # The model takes a smaller figure for a slip of the unit
 
 
 @contextlib.asynccontextmanager
-async def open_site(settings: AgentSettings, state_dir: Path, owner: str) -> AsyncIterator[Site]:
+async def open_site(
+    settings: AgentSettings, state_dir: Path, owner: str
+) -> AsyncIterator["LocalSite"]:
     """A site that is probed and sampled once. `owner` marks its runners among other agents'."""
     async with contextlib.aclosing(Portal()) as portal:
         site = LocalSite(settings, state_dir, owner, portal)
@@ -49,22 +51,27 @@ class LocalSite:
     ) -> None:
         self._settings = settings
         self._state_dir = state_dir.resolve()
-        self._work_dir = Path(settings.work_dir or state_dir / "work").expanduser().resolve()
+        self.work_dir = Path(settings.work_dir or state_dir / "work").expanduser().resolve()
         self._owner = owner
         self._sockets = Sockets(portal, settings.docker_host)
         self._engines: dict[Backend, Engine] = {}
         self._evidence: object = None  # What `machine` was made from.
-        self._disk = self._work_dir
+        self._disk = self.work_dir
         self._sampled_whole = False
         self._sampler = sampler.Sampler()
         self._usage: Usage | None = None
         self._sampled_at = 0.0
         if settings.backend == "process":
-            self._engines["process"] = ProcessEngine(owner, self._work_dir, self._state_dir)
+            self._engines["process"] = ProcessEngine(owner, self.work_dir, self._state_dir)
 
     @property
     def usage(self) -> Usage | None:
         return self._usage if trio.current_time() - self._sampled_at < STALE_AFTER else None
+
+    @property
+    def local_daemon(self) -> Daemon | None:
+        """The engine, if its files are this machine's."""
+        return next((it.daemon for it in self._sockets.found.values() if it.shares_files), None)
 
     def engine(self, backend: Backend) -> Engine:
         return self._engines[backend]
@@ -105,7 +112,7 @@ class LocalSite:
                     found.daemon,
                     self._settings,
                     self._owner,
-                    self._work_dir,
+                    self.work_dir,
                     bool(self._settings.work_dir) and found.shares_files,
                 )
         evidence = (unavailable, [it.daemon for it in self._sockets.found.values()])

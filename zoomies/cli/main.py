@@ -20,6 +20,7 @@ COMMANDS = {
     "init": ("init:init", "Set up a controller on this machine, as a service."),
     "controller": ("controller:controller", "Run the controller in the foreground."),
     "agent": ("agent:app", "Join this machine to a fleet, and run its agent."),
+    "doctor": ("doctor:doctor", "Check how a machine suits running jobs."),
     "upgrade": ("upgrade:upgrade", "Bring this machine to its controller's release."),
     "updates": ("upgrade:updates", "Let the controller update this host's agent."),
     "bundle": ("bundle:bundle", "Serve the dependencies too, for hosts with no package index."),

@@ -7,7 +7,7 @@ from actors.model.schema import Duration, Spec, validate
 from actors.model.tokens import JoinTokenSpec
 from zoomies.api.operations import agents, hosts
 from zoomies.api.routes.parameters import Asker, Fields, Name, takes
-from zoomies.api.views.agents import RolloutView
+from zoomies.api.views.agents import CheckupView, RolloutView
 from zoomies.api.views.common import Items
 from zoomies.api.views.hosts import (
     HostView,
@@ -72,6 +72,11 @@ async def drain_host(caller: Asker, id: Name, patience: Duration | None = None) 
 @router.post("/hosts/{id}/priority-check")
 async def check_priority(caller: Asker, id: Name) -> PriorityView:
     return hosts.priority(caller, id)
+
+
+@router.post("/hosts/{id}/health-check")
+async def check_health(caller: Asker, id: Name) -> CheckupView:
+    return await agents.check_health(caller, id)
 
 
 @router.post("/hosts/{id}/update", status_code=202)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from actors.model.checkup import Check
 from actors.model.frames import ImageState, Usage
 from actors.model.host import Host, HostSpec, Machine
 from actors.model.schema import Spec
@@ -49,6 +50,8 @@ class HostView(HostSpec):
     lent_memory_mb: int
     images: tuple[ImageState, ...]
     update: UpdateView
+    checks: tuple[Check, ...]
+    checked_at: Moment | None
 
 
 def host_view(host: Host, caller: Caller) -> HostView:
@@ -88,6 +91,8 @@ def host_view(host: Host, caller: Caller) -> HostView:
         lent_memory_mb=sum(it.lent_memory_mb for it in status.runners),
         images=status.images,
         update=update_view(host, caller),
+        checks=status.condition.checks,
+        checked_at=status.condition.checked_at,
     )
 
 
