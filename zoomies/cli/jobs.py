@@ -27,7 +27,7 @@ COLUMNS: Columns = {
     "host": "host",
     "waited": lambda it: span(it["wait_s"]),
     "ran": lambda it: span(it["duration_s"]),
-    "note": lambda it: it["why_waiting"] or it["fault"],
+    "note": lambda it: it["why_waiting"] or (it["explanation"] or {}).get("cause"),
 }
 STATS: Columns = {
     "jobs": "count",

@@ -1,6 +1,6 @@
 """`zoomies runners`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -19,6 +19,18 @@ from zoomies.cli.output import (
 
 app = group("Look at runners, and retire them.")
 RunnerName = Annotated[str, typer.Argument(help="A runner's name or id.")]
+
+
+def _now(runner: dict[str, Any]) -> str:
+    """How its limits differ from its size."""
+    if not (elastic := runner["elastic"]):
+        return ""
+    notes = [f"{elastic['lent_memory_mb']} MB lent"] if elastic["lent_memory_mb"] else []
+    if elastic["cpu_state"] in ("boosted", "throttled"):
+        notes.insert(0, f"{elastic['cpu_state']} to {elastic['cpus']:g} CPU")
+    return ", ".join(notes)
+
+
 COLUMNS: Columns = {
     "name": "name",
     "state": "state",
@@ -26,6 +38,7 @@ COLUMNS: Columns = {
     "host": "host",
     "size": lambda it: size(it["allocated_cpus"], it["allocated_memory_mb"]) or "no limit",
     "from": "allocation_source",
+    "now": _now,
     "job": "job_id",
     "age": lambda it: ago(it["created_at"]),
     "reason": "reason",

@@ -32,26 +32,26 @@ async def runners(
         limit=limit,
         offset=offset,
     )
-    items = [runner_view(it, caller.snapshot) for it in found]
+    items = [runner_view(it, caller.snapshot, caller.board) for it in found]
     return Page[RunnerView](items=items, total=total, limit=limit, offset=offset)
 
 
 @needs("viewer")
 async def runner(caller: Caller, name: str) -> RunnerView:
-    return runner_view(await _runner(caller, name), caller.snapshot)
+    return runner_view(await _runner(caller, name), caller.snapshot, caller.board)
 
 
 @needs("operator")
 async def drain(caller: Caller, name: str, confirm: bool, patience: float | None) -> RunnerView:
     found = await _runner(caller, name)
     drained = await caller.fleet.drain_runner(found, caller.name, confirm, patience)
-    return runner_view(drained, caller.snapshot)
+    return runner_view(drained, caller.snapshot, caller.board)
 
 
 @needs("operator")
 async def remove(caller: Caller, name: str, force: bool) -> RunnerView:
     removed = await caller.fleet.remove_runner(await _runner(caller, name), caller.name, force)
-    return runner_view(removed, caller.snapshot)
+    return runner_view(removed, caller.snapshot, caller.board)
 
 
 @needs("viewer")

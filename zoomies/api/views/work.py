@@ -1,12 +1,27 @@
 """Runners and jobs, with the size that each was given when it started."""
 
+from actors.model.frames import CpuState, MemoryOutcome, Observed
 from actors.model.job import Fault, Job, JobStatus, Unmatched
 from actors.model.runner import Allocation, Folders, Peaks, Runner, RunnerState, Source
 from actors.model.schema import Spec
 from actors.model.snapshot import Snapshot
 from actors.model.views import Board
+from actors.problems.explanation import Explanation, explain
 from actors.problems.waiting import why_waiting
 from zoomies.api.views.common import Moment, cores, name_in
+
+
+class ElasticView(Spec):
+    cpu_state: CpuState
+    cpus: float | None
+    """Its quota now, with any loan or throttle."""
+    lent_cpus: float
+    memory_outcome: MemoryOutcome | None
+    lent_memory_mb: int
+    swap_mb: int
+    would_lend_cpus: float
+    """What `automatic` would do, where its pool only observes."""
+    would_lend_memory_mb: int
 
 
 class RunnerView(Spec):
@@ -31,12 +46,19 @@ class RunnerView(Spec):
     sidecar_cpus: float | None
     sidecar_memory_mb: int | None
     folders: Folders
+    elastic: ElasticView | None
+    """Null until it is measured or throttled, and once it has ended."""
+    peak_cpus: float | None
+    peak_memory_mb: int | None
     created_at: Moment
     changed_at: Moment
 
 
-def runner_view(runner: Runner, snapshot: Snapshot) -> RunnerView:
-    allocation = runner.allocation
+def runner_view(runner: Runner, snapshot: Snapshot, board: Board) -> RunnerView:
+    allocation, host = runner.allocation, board.hosts.get(runner.host_id)
+    there = (it for it in host.runners if it.workload.id == runner.id) if host else iter(())
+    observed = next(there, None) if runner.placed else None
+    peaks = (observed and observed.peaks) or Peaks()
     return RunnerView(
         id=runner.id,
         name=runner.name,
@@ -58,8 +80,26 @@ def runner_view(runner: Runner, snapshot: Snapshot) -> RunnerView:
         sidecar_cpus=cores(allocation.sidecar.cpus or None),
         sidecar_memory_mb=allocation.sidecar.memory_mb or None,
         folders=runner.folders,
+        elastic=_elastic_view(observed),
+        peak_cpus=cores(peaks.cpus),
+        peak_memory_mb=peaks.memory_mb,
         created_at=runner.created_at,
         changed_at=runner.changed_at,
+    )
+
+
+def _elastic_view(observed: Observed | None) -> ElasticView | None:
+    if not (observed and (elastic := observed.elastic)):
+        return None
+    return ElasticView(
+        cpu_state=elastic.cpu_state,
+        cpus=cores(elastic.cpus or None),
+        lent_cpus=observed.lent_cpus / 100,
+        memory_outcome=elastic.memory_outcome,
+        lent_memory_mb=elastic.lent_memory_mb,
+        swap_mb=elastic.swap_mb,
+        would_lend_cpus=elastic.would_lend_cpus / 100,
+        would_lend_memory_mb=elastic.would_lend_memory_mb,
     )
 
 
@@ -86,6 +126,8 @@ class JobView(Spec):
     why_waiting: str | None
     unmatched: Unmatched | None
     fault: Fault | None
+    explanation: Explanation | None
+    """Set where the fleet, and not the workflow, may be why it failed."""
     installation_id: str
     pool: str | None
     pool_id: str | None
@@ -123,6 +165,7 @@ def job_view(job: Job, snapshot: Snapshot, board: Board, now: float) -> JobView:
         why_waiting=why_waiting(job, snapshot, board, now) if waits else None,
         unmatched=job.unmatched,
         fault=job.fault,
+        explanation=explain(job),
         installation_id=job.installation_id,
         pool=name_in(snapshot.pools, job.pool_id),
         pool_id=job.pool_id,
