@@ -3,7 +3,7 @@
 import math
 import random
 import ssl
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import httpx
 import structlog
@@ -14,6 +14,7 @@ from actors.model.errors import Refused
 from actors.model.frames import Joined, JoinRequest, Orders, Report
 from transport.link.codec import LARGEST_ORDERS, MEDIA_TYPE, decode_orders, encode_report
 from transport.link.http import endpoint, new_client, post, refusal
+from transport.link.lookout import Lookout
 from transport.link.protocol import JOIN_PATH, POLL, REPORT_PATH
 
 MOST_IN_FLIGHT = 3
@@ -42,8 +43,15 @@ def retry_wait(failing_for: float) -> float:
 
 
 class LinkClient:
-    def __init__(self, url: str, agent_token: str, tls: ssl.SSLContext | None = None) -> None:
-        self._address = endpoint(url, REPORT_PATH)
+    def __init__(
+        self,
+        url: str,
+        agent_token: str,
+        tls: ssl.SSLContext | None = None,
+        standbys: Sequence[str] = (),
+    ) -> None:
+        self._lookout = Lookout([url, *standbys], tls)
+        self._with_leader = trio.CancelScope()
         self._headers = {"Authorization": f"Bearer {agent_token}", "Content-Type": MEDIA_TYPE}
         self._tls = tls
         self._pending: Report | None = None
@@ -62,6 +70,21 @@ class LinkClient:
 
     async def run(self, on_orders: Callable[[Orders], None], on_quiet: Callable[[], None]) -> None:
         """Runs until cancelled. `on_quiet` asks for a report, since only a report is a poll."""
+        async with trio.open_nursery() as nursery:
+            self._lookout.start(nursery, lambda: bool(self._complaint), self._follow)
+            while True:
+                with trio.CancelScope() as self._with_leader:
+                    await self._poll(on_orders, on_quiet)
+
+    def _follow(self) -> None:
+        log.info("another controller leads, and the agent follows it")
+        self._paused_until, self._failing_since, self._complaint = -math.inf, None, ""
+        self._with_leader.cancel()
+
+    async def _poll(
+        self, on_orders: Callable[[Orders], None], on_quiet: Callable[[], None]
+    ) -> None:
+        self._address = endpoint(self._lookout.leader, REPORT_PATH)
         self._in_flight, self._quiet_at = 0, -math.inf
         client = new_client(self._address, self._tls, POLL + 10)
         async with client, trio.open_nursery() as nursery:

@@ -6,4 +6,6 @@ when a newer report from the same host takes its place.
 
 JOIN_PATH = "/api/v1/agent/join"
 REPORT_PATH = "/api/v1/agent/report"
+READY_PATH = "/readyz"
+WAIT_QUERY = "wait"  # A standby holds such a check for up to `POLL`, or until it takes over.
 POLL = 25.0

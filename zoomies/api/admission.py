@@ -6,7 +6,7 @@ import trio
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from actors.fleet import Fleet
-from transport.link.protocol import POLL
+from transport.link.protocol import POLL, READY_PATH, WAIT_QUERY
 from zoomies.api.errors import Turned, reply_to
 from zoomies.api.exchange import Exchange
 from zoomies.store import SqlStore
@@ -17,8 +17,6 @@ CALLERS_REMEMBERED = 20_000
 SPARE_CONNECTIONS = 4096
 CONNECTIONS_A_HOST = 3
 HEALTH_PATH = "/healthz"
-READY_PATH = "/readyz"
-WAIT_QUERY = "wait"
 
 STANDING_BY = Turned(
     503,
