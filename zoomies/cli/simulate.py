@@ -39,6 +39,7 @@ TraceFile = Annotated[
     Path, typer.Option("--trace", help="The jobs to replay, as CSV or as GitHub's JSON.")
 ]
 Seed = Annotated[int, typer.Option(help="Decides all that is left to chance.")]
+LONGEST_DAYS = 1000  # So that a mistyped year is refused, and not simulated for hours.
 ROWS_SHOWN = 20
 REASONS_SHOWN = 3
 
@@ -126,7 +127,14 @@ def _inputs(file: Path, trace: Path) -> tuple[FleetFile, Trace]:
         imagine(fleet)
     except Refused as refusal:
         raise Invalid(f"{file}: {refusal.message}") from None
-    return fleet, read_trace(trace)
+    jobs = read_trace(trace)
+    for job in jobs.jobs:
+        if job.arrives + job.duration > LONGEST_DAYS * 86400:
+            raise Invalid(
+                f"{trace}: job {job.id} ends more than {LONGEST_DAYS} days after the first job was "
+                "created, which is the limit; correct the dates of one of them, or split the trace"
+            )
+    return fleet, jobs
 
 
 def _refuse_overwriting(inputs: list[Path], outputs: list[Path | None]) -> None:

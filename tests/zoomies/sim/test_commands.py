@@ -96,6 +96,13 @@ def test_bad_input_exits_with_2(run, monkeypatch, line, words):
     assert words in err
 
 
+def test_a_mistyped_year_is_refused_at_once(run, tmp_path):
+    rows = [HEADER, ROWS[0], ROWS[1].replace("2025", "2052")]
+    (tmp_path / "jobs.csv").write_text("\n".join(rows))
+    status, _, err = run("simulate fleet.toml --trace jobs.csv")
+    assert (status, "job 2 ends more than 1000 days" in err) == (2, True)
+
+
 def test_a_plan_prints_its_table_and_fails_when_no_fleet_would_do(run):
     status, out, _ = run("plan fleet.toml --trace jobs.csv --p95-wait 10s")
     assert (status, "MEETS IT" in out, out.endswith("3 of box.\n")) == (0, True, True)
