@@ -18,6 +18,7 @@ class SchedulerActor(Member):
         self._ready: dict[str, None] = {}
         self._order = Order()
         self._running: Pass | None = None
+        self._began = 0.0
 
     def start(self) -> None:
         if self.incarnation > 1:
@@ -48,6 +49,7 @@ class SchedulerActor(Member):
         tiers = self._order.tiers(map(self._demands.__getitem__, self._ready), priority)
         first = self._order.out_of_turn(tiers, now(), rules.interval) if len(tiers) > 1 else ()
         self._running, self._ready = Pass(first, tiers, rules.max_creates_per_tick), {}
+        self._began = now()
         self.world.tell("placement", self._running)
 
     def _finish(self, passed: Passed) -> None:
@@ -56,6 +58,7 @@ class SchedulerActor(Member):
         self._wake(passed.woken)
         if not running:
             return
+        self.world.passes.observe(now() - self._began)
         finished = set(map(id, passed.finished))
         unfinished = (it.pool_id for tier in running.tiers for it in tier if id(it) not in finished)
         self._wake(tuple(unfinished))

@@ -54,10 +54,14 @@ def visit_of(exchange: Exchange, reception: Reception) -> Visit:
     return Visit(
         reception,
         caller,
-        hmac.new(cookie.encode(), b"csrf", "sha256").hexdigest() if caller else "",
+        _csrf_of(cookie) if caller else "",
         (exchange.scope.get("client") or ("",))[0],
         exchange.scope["scheme"] == "https" or exchange.header(b"x-forwarded-proto") == "https",
     )
+
+
+def _csrf_of(cookie: str) -> str:
+    return hmac.new(cookie.encode(), b"csrf", "sha256").hexdigest()
 
 
 def refuse_other_sites(exchange: Exchange) -> None:

@@ -12,12 +12,24 @@ from prometheus_client.registry import Collector
 from actors.fleet import Fleet
 from actors.model.chronicle import Histogram
 from actors.model.runner import LIVE
-from actors.model.views import Health, PoolStatus
-from zoomies.api.views.hosts import HostView, host_view
+from actors.model.snapshot import Snapshot
+from actors.model.views import Board, Committed, Health, PoolStatus
+from actors.sizing.shape import shape_of, throttled_slots
+from zoomies.api.views.common import cores, measured
+from zoomies.api.views.hosts import UNHEARD
 from zoomies.chronicler import Chronicler
 
 MEDIA_TYPE = b"text/plain; version=0.0.4; charset=utf-8"
 MB = 1 << 20
+TOTALS = {
+    "capacity": "Slots",
+    "effective_capacity": "Slots less what throttles take",
+    "capacity_used": "Slots in use",
+    "allocatable_cpus": "CPUs for runners",
+    "allocatable_memory_bytes": "Memory for runners",
+    "reserved_cpus": "CPUs charged to runners",
+    "reserved_memory_bytes": "Memory charged to runners",
+}
 Series = Iterable[tuple[Sequence[str], float | None]]  # None leaves one out.
 
 
@@ -27,7 +39,6 @@ class _Readings(Collector):
 
     def collect(self) -> Iterator[Metric]:
         snapshot, board = self._fleet.snapshot, self._fleet.board
-        hosts = [host_view(it, board) for it in snapshot.hosts.values()]
         yield from self._of_pools()
         yield _histogram(
             "job_queue_wait_seconds", "How long jobs waited for a runner.", self._chronicler.waits
@@ -37,8 +48,8 @@ class _Readings(Collector):
             "How long scheduling passes took.",
             self._fleet.world.passes,
         )
-        yield from _of_fleet(hosts)
-        yield from _of_hosts(hosts)
+        yield from _of_fleet(snapshot, board)
+        yield from _of_hosts(snapshot, board)
 
     def _of_pools(self) -> Iterator[Metric]:
         pools, board = self._fleet.snapshot.visible_pools, self._fleet.board
@@ -74,38 +85,43 @@ def exposition(fleet: Fleet, chronicler: Chronicler) -> bytes:
     return generate_latest(_Readings(fleet, chronicler))
 
 
-def _of_fleet(hosts: list[HostView]) -> Iterator[Metric]:
-    states = Counter("cordoned" if it.cordoned and it.healthy else it.health for it in hosts)
+def _of_fleet(snapshot: Snapshot, board: Board) -> Iterator[Metric]:
+    states, totals = Counter[str](), dict.fromkeys(TOTALS, 0.0)
+    for host in snapshot.hosts.values():
+        status = board.hosts.get(host.id, UNHEARD)
+        state = "cordoned" if host.cordoned and status.health == "healthy" else status.health
+        states[state] += 1
+        if state == "healthy":
+            shape, charged = shape_of(host), board.committed.get(host.id) or Committed()
+            totals["capacity"] += shape.slots
+            totals["effective_capacity"] += throttled_slots(shape.slots, status.rung)
+            totals["capacity_used"] += charged.runners
+            totals["allocatable_cpus"] += cores(shape.allocatable.cpus) or 0
+            totals["allocatable_memory_bytes"] += (measured(shape.allocatable.memory_mb) or 0) * MB
+            totals["reserved_cpus"] += charged.cpus / 100
+            totals["reserved_memory_bytes"] += charged.memory_mb * MB
     every = (((it,), states[it]) for it in (*get_args(Health), "cordoned"))
-    yield _gauge("hosts", "Hosts. A cordoned one is healthy too.", ("state",), every)
-    serving = [it for it in hosts if it.healthy and not it.cordoned]
-    for name, what, figure, unit in (
-        ("capacity", "Slots", "slots", 1),
-        ("effective_capacity", "Slots less what throttles take", "effective_capacity", 1),
-        ("capacity_used", "Slots in use", "runners", 1),
-        ("allocatable_cpus", "CPUs for runners", "allocatable_cpus", 1),
-        ("allocatable_memory_bytes", "Memory for runners", "allocatable_memory_mb", MB),
-        ("reserved_cpus", "CPUs charged to runners", "committed_cpus", 1),
-        ("reserved_memory_bytes", "Memory charged to runners", "committed_memory_mb", MB),
-    ):
-        total = round(sum(getattr(it, figure) or 0 for it in serving) * unit, 2)
-        yield _gauge(f"host_{name}", f"{what}, on healthy, uncordoned hosts.", (), [((), total)])
+    yield _gauge("hosts", "Hosts. Healthy ones that are cordoned count apart.", ("state",), every)
+    for name, what in TOTALS.items():
+        total = [((), round(totals[name], 2))]
+        yield _gauge(f"host_{name}", f"{what}, on healthy, uncordoned hosts.", (), total)
 
 
-def _of_hosts(hosts: list[HostView]) -> Iterator[Metric]:
+def _of_hosts(snapshot: Snapshot, board: Board) -> Iterator[Metric]:
+    hosts = {it.name: board.hosts.get(id, UNHEARD) for id, it in snapshot.hosts.items()}.items()
     for name, what, figure, unit in (
         ("cpu_usage_percent", "CPU in use", "cpu_percent", 1),
         ("memory_available_bytes", "Memory available", "memory_available_mb", MB),
         ("load_average_1m", "The load average", "load", 1),
     ):
-        fresh = ((it.name, getattr(it.usage, figure)) for it in hosts if it.usage)
+        fresh = ((host, getattr(it.usage, figure)) for host, it in hosts if it.usage)
         series = (((host,), value and value * unit) for host, value in fresh)
         yield _gauge(f"host_{name}", f"{what}. Absent when stale.", ("host",), series)
-    held = (((it.name,), it.hold is not None) for it in hosts)
+    held = (((host,), it.hold is not None) for host, it in hosts)
     yield _gauge("host_admission_held", "1 while pressure holds new runners.", ("host",), held)
-    heard = (((it.name,), it.usage is not None) for it in hosts)
+    heard = (((host,), it.usage is not None) for host, it in hosts)
     yield _gauge("host_usage_fresh", "1 while its usage is fresh.", ("host",), heard)
-    rungs = (((it.name,), it.throttle_rung) for it in hosts)
+    rungs = (((host,), it.rung) for host, it in hosts)
     yield _gauge("host_throttle_level", "Its throttle's rung, from 0 to 3.", ("host",), rungs)
 
 

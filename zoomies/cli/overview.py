@@ -2,7 +2,7 @@
 
 import json
 import sys
-import time
+from time import sleep
 from typing import Annotated, Any
 
 import typer
@@ -64,7 +64,7 @@ def _watch(api: Client, as_json: bool) -> None:
             if shown != refusal.code:
                 warn(f"{refusal}; trying again")
             shown = refusal.code
-        time.sleep(REDRAW_EVERY)
+        sleep(REDRAW_EVERY)
 
 
 def _print_status(api: Client, fleet: dict[str, Any]) -> None:

@@ -24,6 +24,7 @@ async def operations(daemon):
         (method.upper(), path.removeprefix("/api/v1"), operation)
         for path, methods in document["paths"].items()
         for method, operation in methods.items()
+        if path != "/api/v1/events"  # Its answer never ends.
     ]
 
 
@@ -32,10 +33,13 @@ async def busy_fleet(daemon):
     await daemon.pool(env={"KEY": "a pool's secret"}, docker_mode="dind")
     await daemon.call("PATCH", "/settings", {"runners.env": {"KEY": "the fleet's secret"}})
     await daemon.call("POST", "/routes", {"name": "linux", "members": ["ci", "large"]})
+    await daemon.call("PATCH", "/settings", {"github.api_base_url": daemon.github.url})
     await daemon.join(capacity=2)
     job = await daemon.job_is(daemon.github.queue(["ci"]), "in_progress")
     (token,) = await daemon.items("/join-tokens")
+    begun = {"target": "other", "browser_url": daemon.url, "api_url": daemon.github.url}
     return {
+        "connections": (await daemon.call("POST", "/connections", begun))["state"],
         "installations": "acme",
         "pools": "ci",
         "routes": "linux",
@@ -89,7 +93,10 @@ async def test_every_reading_fits_its_schema_and_holds_no_secret(daemon):
     secrets += [it.jit_config for it in daemon.github.runners.values()]
     document, known = await operations(daemon)
     for method, path, operation in known:
-        if method == "GET":
+        if method == "GET" and path.endswith(".csv"):
+            text = (await daemon.api.get(path)).text
+            assert not [it for it in secrets if it in text], path
+        elif method == "GET":
             shown = await daemon.call("GET", filled(path, names))
             schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
             jsonschema.validate(shown, schema | {"components": document["components"]})
