@@ -24,7 +24,7 @@ LOW_IDS = range(60_706, 61_184)
 
 
 def jobs_share_account() -> bool:
-    return os.geteuid() != 0
+    return os.name == "nt" or os.geteuid() != 0
 
 
 def unused_id(reserved: Collection[int]) -> int:

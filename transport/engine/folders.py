@@ -3,6 +3,7 @@
 A folder's record is written before it and deleted after it, so a crash leaves none unlisted.
 """
 
+import os
 import shutil
 from pathlib import Path
 
@@ -61,6 +62,11 @@ async def erase(path: Path) -> None:
         # It is missing, is no folder, is nested too deep for Python, or has read-only folders.
         if await trio.Path(path).is_symlink():
             await trio.Path(path).unlink()
+        elif await trio.Path(path).exists() and os.name == "nt":  # Git's files are read-only.
+            removal = [os.environ["COMSPEC"], "/d", "/c", "rmdir", "/s", "/q", str(path)]
+            await trio.run_process(removal, capture_stderr=True, check=False)
+            if await trio.Path(path).exists():
+                raise PermissionError(f"{path} is still in use") from None
         elif await trio.Path(path).exists():
             for command in (["chmod", "-R", "u+rwx"], ["rm", "-rf"]):
                 done = await trio.run_process([*command, path], capture_stderr=True, check=False)

@@ -1,16 +1,13 @@
 """Runners as plain processes, each in a private copy of the runner program.
 
 All that is known of one is in its folder, so it outlives the agent: `log` takes its output, and
-`status` is locked for as long as it runs and then holds its exit code.
+`status` holds its exit code once it has ended.
 """
 
 import codecs
 import contextlib
-import fcntl
 import os
 import shutil
-import signal
-import subprocess
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
@@ -23,13 +20,11 @@ from actors.model.ports.machine import ContainerUsage, EngineError, Scratch
 from actors.model.runner import Exit, Limits
 from transport.engine import accounts
 from transport.engine.folders import PASSABLE, RunnerFolders, make_folder
+from transport.engine.keepers import keeper_here
 from transport.engine.lines import Lines
 from transport.engine.releases import Releases
 from transport.engine.terms import START_LIMIT, STOP_GRACE, environment, on_disk, plain, within
 
-# Its standard input is the locked status file, which `run.sh` does not inherit.
-KEEPER = 'trap : INT TERM; "$0" </dev/null; echo $? >&0'
-INHERITED = ("PATH", "LANG", "LC_ALL", "TZ")
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.01, 0.25
 CHUNK = 64 * 1024
 LOG_TAIL = 4 * 1024 * 1024
@@ -38,6 +33,7 @@ LOG_TAIL = 4 * 1024 * 1024
 class ProcessEngine:
     def __init__(self, owner: str, work_dir: Path, state_dir: Path) -> None:
         self._state_dir = state_dir
+        self._keeper = keeper_here()
         self._folders = RunnerFolders(work_dir / plain(owner) / "process", PASSABLE)
         self._releases = Releases(work_dir / owner / "releases")
         self._copying = trio.CapacityLimiter(4)
@@ -63,7 +59,10 @@ class ProcessEngine:
             release = await self._releases.unpacked(launch.download)
             home = self._folders.claim(launch.workload) / "runner"
             await trio.to_thread.run_sync(_install, release, home, uid, limiter=self._copying)
-            self._children[launch.workload.id] = await _spawn(launch, home, uid)
+            for name in ("status", "log"):
+                home.with_name(name).touch(0o600)
+            env = environment(launch) | {accounts.MARK: str(home)}
+            self._children[launch.workload.id] = await self._keeper.spawn(home, env, uid)
         return ""
 
     async def follow(self, runner_id: str, on_line: Callable[[str], None]) -> Exit:
@@ -74,7 +73,7 @@ class ProcessEngine:
         with on_disk("follow the runner"), (folder / "log").open("rb", buffering=0) as log:
             running, pause = True, SHORTEST_PAUSE
             while running:
-                running = await _running(folder)
+                running = await self._running(folder)
                 # Up to where it ends now: a process that the job left may write for ever.
                 end = os.fstat(log.fileno()).st_size
                 while log.tell() < end and (chunk := log.read(CHUNK)):
@@ -102,20 +101,16 @@ class ProcessEngine:
     async def stop(self, runner_id: str) -> None:
         folder = self._folders.path(runner_id)
         with on_disk("stop the runner"):
-            for process in await _family(folder):
-                with contextlib.suppress(psutil.Error, ProcessLookupError):
-                    # `run.sh` passes it on to the listener, which must not hear it twice.
-                    if os.getpgid(process.pid) == os.getsid(process.pid):
-                        process.send_signal(signal.SIGINT)
+            self._keeper.interrupt(await self._family(folder))
             with trio.move_on_after(STOP_GRACE):
-                while await _running(folder):  # noqa: ASYNC110 (It may be no child of this agent.)
+                while await self._running(folder):  # noqa: ASYNC110 (It may be no child.)
                     await trio.sleep(0.05)
                 return
-            await _kill(folder)
+            await self._kill(folder)
 
     async def remove(self, runner_id: str) -> None:
         with on_disk("remove the runner"):
-            await _kill(self._folders.path(runner_id))
+            await self._kill(self._folders.path(runner_id))
             if child := self._children.pop(runner_id, None):
                 child.poll()
             await self._folders.release(runner_id)
@@ -133,6 +128,26 @@ class ProcessEngine:
     async def limit(self, runner_id: str, runner: Limits, sidecar: Limits) -> None:
         """A process has no limits to change."""
 
+    async def _running(self, folder: Path) -> bool:
+        try:
+            if self._keeper.alive(folder):
+                return True
+        except FileNotFoundError:
+            return False
+        # With no exit code the keeper was killed, and the runner may have outlived it.
+        return _exit_code(folder) is None and bool(await self._family(folder))
+
+    async def _family(self, folder: Path) -> list[psutil.Process]:
+        return await trio.to_thread.run_sync(self._keeper.family, folder)
+
+    async def _kill(self, folder: Path) -> None:
+        with within(STOP_GRACE, "kill the runner's processes"):
+            while left := await self._family(folder):
+                for process in left:
+                    with contextlib.suppress(psutil.Error):
+                        process.kill()
+                await trio.sleep(SHORTEST_PAUSE)
+
     def _open_state_folder(self) -> None:
         """Jobs pass through it to their own folders. Its files stay private by their modes."""
         if not accounts.jobs_share_account() and self._folders.root.is_relative_to(self._state_dir):
@@ -148,60 +163,9 @@ def _install(release: Path, home: Path, uid: int | None) -> None:
         accounts.hand_over(home, uid)
 
 
-async def _spawn(launch: Launch, home: Path, uid: int | None) -> trio.Process:
-    env = {"PATH": os.defpath, "HOME": str(home / "_home"), "TMPDIR": str(home / "_tmp")}
-    env |= {name: os.environ[name] for name in INHERITED if name in os.environ}
-    env |= environment(launch) | {accounts.MARK: str(home)}
-    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
-        # As in an agent started with `&`. A child inherits that, but not a handler.
-        signal.signal(signal.SIGINT, lambda *_: None)
-    for name in ("status", "log"):
-        home.with_name(name).touch(0o600)
-    with home.with_name("status").open("ab") as status, home.with_name("log").open("ab") as log:
-        fcntl.flock(status, fcntl.LOCK_EX)
-        return await trio.lowlevel.open_process(
-            ["/bin/sh", "-c", KEEPER, home / "run.sh"],
-            stdin=status,
-            stdout=log,
-            stderr=subprocess.STDOUT,
-            cwd=home,
-            env=env,
-            start_new_session=True,
-            user=uid,
-            group=uid,
-            extra_groups=None if uid is None else [],
-            umask=0o022,
-        )
-
-
-async def _running(folder: Path) -> bool:
-    try:
-        with (folder / "status").open("rb", buffering=0) as status:
-            fcntl.flock(status, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except FileNotFoundError:
-        return False
-    # With no exit code the keeper was killed, and the runner may have outlived it.
-    return _exit_code(folder) is None and bool(await _family(folder))
-
-
 def _exit_code(folder: Path) -> int | None:
     try:
         with (folder / "status").open("rb") as status:
-            return int(status.read(4))
+            return int(status.read(14))
     except (FileNotFoundError, ValueError):
         return None
-
-
-async def _family(folder: Path) -> list[psutil.Process]:
-    return await trio.to_thread.run_sync(accounts.family, folder / "runner")
-
-
-async def _kill(folder: Path) -> None:
-    with within(STOP_GRACE, "kill the runner's processes"):
-        while left := await _family(folder):
-            for process in left:
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
-            await trio.sleep(SHORTEST_PAUSE)

@@ -4,6 +4,7 @@ import hashlib
 import os
 import tarfile
 import time
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -87,10 +88,16 @@ async def _download(download: Download, file: Path) -> None:
 
 
 def _unpack(download: Download, archive: Path, folder: Path) -> None:
+    zipped = download.filename.endswith(".zip")  # As the one for Windows is.
+    start = "run.cmd" if zipped else "run.sh"
     try:
-        with tarfile.open(archive) as tar:
-            tar.extractall(folder, filter="data")
-    except (tarfile.TarError, EOFError, zlib.error) as error:
+        if zipped:
+            with zipfile.ZipFile(archive) as packed:
+                packed.extractall(folder)
+        else:
+            with tarfile.open(archive) as tar:
+                tar.extractall(folder, filter="data")
+    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error) as error:
         raise EngineError(f"could not unpack {download.filename}: {error}") from None
-    if not (folder / "run.sh").is_file():
-        raise EngineError(f"{download.filename} holds no run.sh, so it is not the runner program")
+    if not (folder / start).is_file():
+        raise EngineError(f"{download.filename} holds no {start}, so it is not the runner program")

@@ -62,6 +62,8 @@ def module_rate(entry: bytes) -> int:
 
 
 def disk_kind(folder: Path) -> Literal["ssd", "hdd"] | None:
+    if not hasattr(os, "major"):
+        return None
     with contextlib.suppress(OSError):
         number = folder.stat().st_dev
         device = (SYS / f"dev/block/{os.major(number)}:{os.minor(number)}").resolve()

@@ -24,6 +24,8 @@ _START = {
 
 def usual_addresses() -> list[tuple[Backend, str]]:
     """Rootless first. The backend is only what is expected there: the engine has the last word."""
+    if os.name == "nt":
+        return []
     runtime = os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}"
     named = os.environ.get("DOCKER_HOST")
     usual: list[tuple[Backend, str]] = [
@@ -110,5 +112,7 @@ class Sockets:
                 return f"{endpoint.fault}; start the engine, or correct agent.docker_host"
             if not endpoint.missing:
                 return endpoint.fault
+        if not tried:
+            return "a Windows host offers only the process backend; set agent.backend to process"
         places = " or ".join(str(socket_of(it.client.address)) for it in tried)
         return f"there is no socket at {places}; {_START[backend]}, or set agent.docker_host"

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
@@ -15,7 +16,7 @@ from actors.model.settings import Backend
 from zoomies import logs
 from zoomies.agent.identity import need_identity, read_identity, write_identity
 from zoomies.agent.joining import join_fleet
-from zoomies.agent.program import run_agent
+from zoomies.agent.program import run_agent, signalled
 from zoomies.agent.services import find_init_system, windows, wsl
 from zoomies.agent.services.service import Service, bring_up, need_privilege
 from zoomies.cli.output import AsJson, print_outcome, say, warn
@@ -76,13 +77,13 @@ def agent(
     environment = settings_from(os.environ)
     url, token = (os.environ.get(f"ZOOMIES_{it}") for it in ("CONTROLLER_URL", "JOIN_TOKEN"))
 
-    def run(*stopped: partial) -> None:  # type: ignore[type-arg]
+    def run(stopped: Callable[[], Awaitable[object]] = signalled) -> None:
         logs.configure()
         with explained(FOLDER_FIX), made_for_now(state_dir), hold_folder(state_dir, "agent"):
             if url and token and not read_identity(state_dir):
                 route = find_route(url, token, ca_file, insecure, via)
                 trio.run(join_fleet, route, token, state_dir, None, {}, environment)
-            trio.run(run_agent, need_identity(state_dir), state_dir, environment, *stopped)
+            trio.run(run_agent, need_identity(state_dir), state_dir, environment, stopped)
 
     if not windows_service:
         return run()

@@ -1,4 +1,4 @@
-"""What `init`, `upgrade` and `agent join` offer inside a WSL2 distro. They ask before they write."""
+"""What `init`, `upgrade` and `agent join` offer inside a WSL2 distro. Each asks first."""
 
 import sys
 from pathlib import Path
