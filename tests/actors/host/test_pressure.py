@@ -5,8 +5,9 @@ import math
 import pytest
 
 from actors.config import hosts
-from actors.model.host import Throttle
-from tests.actors.agent.gauges import gauged_host, restart_agent, status
+from actors.model.frames import JoinRequest
+from actors.model.host import Machine, Throttle
+from tests.actors.agent.gauges import Gauges, gauged_host, restart_agent, status
 from tests.yard import lost
 from zoomies.sim.testbed import at_once
 
@@ -270,6 +271,22 @@ async def test_new_figures_clear_a_throttle_and_a_cordon_does_not(yard, patch, r
     gauges = await throttled(yard, 2)
     await yard.edit(hosts.edit, "host", patch)
     assert (status(yard, gauges).rung, gauges.quotas()) == (rung, [94 if rung else 187])
+
+
+async def test_a_rejoin_clears_a_throttle(yard):
+    async def join(**known):
+        _, token = await yard.edit(hosts.create_join_token, {})
+        machine = Machine(cpus=8, memory_mb=16384)
+        return await yard.edit(
+            hosts.join, JoinRequest(token=token, name="host", machine=machine, **known)
+        )
+
+    joined = await join()
+    gauges = Gauges(yard.bed.boot(yard.fleet.snapshot.hosts[joined.host_id], 5))
+    gauges.sample(load=16)
+    await yard.wait(1)
+    await join(agent_token=joined.agent_token)
+    assert rungs(yard) == [1, 0]
 
 
 async def test_a_premature_clear_is_answered_by_the_next_heartbeat(yard):
