@@ -133,6 +133,8 @@ def measure(folder, rounds):
             p95 = sorted(times)[-(-95 * rounds // 100) - 1]
             worst = max(worst, p95)
             print(f"{statistics.median(times):6.1f} ms p50 {p95:6.1f} ms p95  {path}")
+        for host in api.get("/hosts").json()["items"]:  # The next run joins its own.
+            api.delete(f"/hosts/{host['id']}?force=true")
     return worst
 
 
