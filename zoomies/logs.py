@@ -3,8 +3,14 @@
 import logging
 import sys
 
-import structlog
-from structlog.typing import Processor
+# structlog loads Rich if it can, for tracebacks that are not used here. That costs 6 MB.
+_rich = sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+try:
+    import structlog
+    from structlog.typing import Processor
+finally:
+    if _rich is None:
+        del sys.modules["rich"]
 
 
 def configure(level: int = logging.INFO) -> None:

@@ -83,6 +83,8 @@ class InstallationActor(Member):
     def receive(self, message: object) -> None:
         jobs = self._jobs
         match message:
+            case Deliver(news, reply) if refusal := jobs.refusal(news):
+                reply.refuse(refusal)
             case Deliver(news, reply):
                 old = jobs.ledger.get(news.id)
                 jobs.hear(news, None)

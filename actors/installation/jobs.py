@@ -9,6 +9,7 @@ from actors.installation.matching import Matcher
 from actors.installation.messages import Finished
 from actors.installation.outcomes import Outcomes, standing
 from actors.installation.routing import Classes, is_routed, route
+from actors.model.errors import Conflict
 from actors.model.event import Event
 from actors.model.job import Job, JobNews
 from actors.model.platform import ANY_PLATFORM
@@ -18,6 +19,7 @@ from actors.sizing.scratch import full_folder
 from actors.world import Member
 
 RETRY_FALLBACK = 10.0
+MOST_OPEN = 100_000
 
 
 @message
@@ -47,7 +49,17 @@ class Jobs:
         if outcome := self.outcomes.get(job.runner_name):
             outcome.job_id = job.id
 
+    def refusal(self, news: JobNews) -> Conflict | None:
+        """A poll finds a job that was refused, once there is room for it."""
+        ledger = self.ledger
+        if len(ledger.open) < MOST_OPEN or news.id in ledger.open or news.status == "completed":
+            return None
+        cause = f"an installation holds at most {MOST_OPEN} unfinished jobs"
+        return Conflict("limit", f"{cause}; this one waits at GitHub until some have ended")
+
     def hear(self, news: JobNews, asked_at: float | None) -> None:
+        if self.refusal(news):
+            return
         old, outcome = self.ledger.get(news.id), self.outcomes.get(news.runner_name)
         if asked_at is not None and news.status == "completed" and not (old or outcome):
             return  # A finished job of a run that goes on: none of ours, or long since recorded.

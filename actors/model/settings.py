@@ -157,6 +157,8 @@ class AgentSettings(Spec):
     """A registry mirror for the sidecar. Empty follows this machine's engine."""
     registry_auth_file: str = ""
     """A Docker `config.json` whose logins are used for pulls, and given to jobs with dind."""
+    standby_urls: str = ""
+    """Other controllers of the same fleet, with commas between. The agent follows the leader."""
 
 
 class GitHubSettings(Spec):

@@ -11,6 +11,7 @@ from actors.model.job import STEP, JobNews, JobStatus
 from transport.github import shapes
 
 MAX_BODY = 25 * 2**20  # GitHub sends nothing larger.
+MOST_MARKS = 500_000  # Each `[` in a body can become a list of 56 bytes.
 _ACTIONS: dict[str, JobStatus] = {status: status for status in STEP}
 _FORM = "application/x-www-form-urlencoded"
 
@@ -41,6 +42,8 @@ def parse(event: str, body: bytes, content_type: str) -> JobNews | None:
         return None
     if len(body) > MAX_BODY:
         raise Invalid("the webhook is larger than 25 MB, which GitHub never sends")
+    if len(body) > MOST_MARKS and sum(map(body.count, b"[{,%")) > MOST_MARKS:
+        raise Invalid(f"the webhook has over {MOST_MARKS} values, which no job's does")
     try:
         if content_type.lower().startswith(_FORM):
             payload = json.loads(parse_qs(body.decode(), max_num_fields=10)["payload"][0])

@@ -4,7 +4,8 @@ import os
 import signal
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -25,6 +26,7 @@ from zoomies.agent.identity import Identity
 from zoomies.agent.services import wsl
 from zoomies.agent.services.service import AGENT_UP
 from zoomies.agent.site import open_site
+from zoomies.typed import words
 from zoomies.agent.updates.requests import Requests
 
 WSL_SESSION_CHECK = 60.0
@@ -47,8 +49,10 @@ async def run_agent(
     set_clock(time.time())
     os.environ.update(identity.variables | dict(os.environ))
     settings = agent_settings(identity.settings, environment)
-    with identity.route.opened() as url:
-        link = LinkClient(url, identity.agent_token, identity.route.tls())
+    standbys = [replace(identity.route, url=it, via="") for it in words([settings.standby_urls])]
+    with ExitStack() as routes:
+        url, *others = (routes.enter_context(it.opened()) for it in (identity.route, *standbys))
+        link = LinkClient(url, identity.agent_token, identity.route.tls(), others)
         async with trio.open_nursery() as nursery:
             nursery.start_soon(_attend, identity, state_dir, link, settings)
             if wsl.in_wsl2():

@@ -64,6 +64,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if arguments is None else arguments)
     path = next((words[:n] for n in (2, 1) if " ".join(words[:n]) in COMMANDS), [])
     status = 0
+    # httpx loads a command line of its own if it can, and with it Click, Rich and Pygments.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         command = typer.main.get_command(_load(" ".join(path)))
         if os.environ.get("_ZOOMIES_COMPLETE"):  # A shell asks what may follow these words.

@@ -156,16 +156,16 @@ class Writer:
         return None
 
     def _transact(self, work: Callable[[Connection], T], writes: bool = True) -> T:
-        connection = self._connection
+        connection, deposed = self._connection, False
         try:
             with connection.begin():
                 if writes and self._database.shared and not connection.scalar(self._fence):
-                    self._database.let_go()
+                    deposed = True
                     raise Outage("another controller leads now")
                 return work(connection)
         finally:
             # A commit may yet land from the lost session. Only a new epoch waits for it.
-            if connection.invalidated:
+            if deposed or connection.invalidated:
                 self._database.let_go()
 
 

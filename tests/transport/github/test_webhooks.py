@@ -109,6 +109,11 @@ def test_an_oversized_payload_is_invalid():
         parse("workflow_job", body() + b" " * MAX_BODY, JSON)
 
 
+def test_a_payload_of_countless_values_is_refused_before_it_is_parsed():
+    with pytest.raises(Invalid, match="values"):
+        parse("workflow_job", b"[" + b"[]," * 300_000 + b"[]]", JSON)
+
+
 def test_a_url_that_is_not_a_web_address_is_dropped():
     assert news(html_url="javascript:alert(1)").url == ""
 

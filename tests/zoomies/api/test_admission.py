@@ -1,0 +1,79 @@
+"""The limits on request rate, connections and queued jobs."""
+
+import json
+from contextlib import AsyncExitStack
+
+import trio
+from hypothesis import given
+from hypothesis import strategies as st
+
+from actors.installation import jobs
+from transport.link.protocol import REPORT_PATH
+from zoomies.api import admission
+from zoomies.api.admission import A_SECOND, BURST, CALLERS_REMEMBERED, Allowances
+
+
+@given(st.floats(0.1, 2 * BURST / A_SECOND))
+def test_a_spent_allowance_comes_back_at_the_rate_and_never_past_the_burst(pause):
+    def spend(now):
+        return sum(iter(lambda: allowances.take(1, now), False))
+
+    allowances = Allowances()
+    assert spend(1000.0) == BURST
+    assert abs(spend(1000.0 + pause) - min(pause * A_SECOND, BURST)) <= 1
+
+
+def test_callers_are_forgotten_oldest_first():
+    allowances = Allowances()
+    while allowances.take(-5, 0.0):
+        pass
+    assert all(allowances.take(caller, 0.0) for caller in range(CALLERS_REMEMBERED))
+    assert allowances.take(-5, 0.0)
+
+
+async def test_a_caller_past_its_rate_slows_no_other_and_no_webhook(daemon, monkeypatch):
+    monkeypatch.setattr(admission, "BURST", 5)
+    monkeypatch.setattr(admission, "A_SECOND", 0.01)
+    replies = [await daemon.http.post(REPORT_PATH) for _ in range(6)]
+    assert [it.status_code for it in replies] == [401] * 5 + [429]
+    assert replies[-1].headers["retry-after"] and "slow down" in replies[-1].text
+    assert (await daemon.api.get("/pools")).status_code == 200
+    assert (await daemon.http.get("/readyz")).status_code == 200
+    await daemon.job_is(daemon.github.queue(["ci"]), "queued")
+
+
+async def test_past_the_limit_a_silent_connection_gives_way_and_then_a_new_one(daemon, monkeypatch):
+    async def connect():
+        port = int(daemon.url.rpartition(":")[2])
+        return await stack.enter_async_context(await trio.open_tcp_stream("127.0.0.1", port))
+
+    async def ask(stream):
+        await stream.send_all(b"HEAD /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+        return await stream.receive_some()
+
+    monkeypatch.setattr(admission, "SPARE_CONNECTIONS", 3)  # The fixture's own client has one.
+    async with AsyncExitStack() as stack:
+        kept = await connect()
+        assert b" 200 " in await ask(kept)
+        silent, newer = await connect(), await connect()
+        assert b" 200 " in await ask(newer)
+        for answer in (await silent.receive_some(), await ask(await connect())):
+            head, _, body = answer.partition(b"\r\n\r\n")
+            assert b" 503 " in head and "limit of 3" in json.loads(body)["error"]["message"]
+        assert b" 200 " in await ask(kept)
+
+
+async def test_a_full_queue_refuses_new_jobs_and_still_hears_of_its_own(daemon, monkeypatch):
+    async def deliver(job):
+        headers, body = github.webhook(job)
+        return await daemon.http.post("/webhooks/github", headers=headers, content=body)
+
+    monkeypatch.setattr(jobs, "MOST_OPEN", 2)
+    github, daemon.github_server.webhook_url = daemon.github, None
+    first, second, third = (github.queue(["ci"]) for _ in range(3))
+    replies = [await deliver(it) for it in (first, second, third, second)]
+    assert [it.status_code for it in replies] == [202, 202, 409, 202]
+    assert "at most 2" in replies[2].text
+    github.cancel(first)
+    assert [(await deliver(it)).status_code for it in (first, third)] == [202, 202]
+    await daemon.job_is(third, "queued")
