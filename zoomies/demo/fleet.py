@@ -56,7 +56,7 @@ async def open_demo() -> AsyncIterator[Demo]:
                 yield demo
             finally:
                 with trio.move_on_after(10, shield=True):
-                    await _wind_down(demo)
+                    await wind_down(demo)
 
 
 def _furnish(draft: Draft, github: StandInGitHub) -> None:
@@ -67,7 +67,7 @@ def _furnish(draft: Draft, github: StandInGitHub) -> None:
     )
 
 
-async def _wind_down(demo: Demo) -> None:
+async def wind_down(demo: Demo) -> None:
     """A controller leaves jobs running when it stops. These are to go with it."""
 
     def delete_pools(draft: Draft) -> None:

@@ -1,0 +1,1 @@
+"""One module for each place in the navigation. Each has its `routes`."""
