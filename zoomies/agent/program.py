@@ -26,8 +26,8 @@ from zoomies.agent.identity import Identity
 from zoomies.agent.services import wsl
 from zoomies.agent.services.service import AGENT_UP
 from zoomies.agent.site import open_site
-from zoomies.typed import words
 from zoomies.agent.updates.requests import Requests
+from zoomies.typed import words
 
 WSL_SESSION_CHECK = 60.0
 
