@@ -12,6 +12,7 @@ from actors.model.snapshot import Snapshot
 from actors.model.views import Board, Cause, InstallationStatus, PoolStatus, Refusal, StartFailures
 from actors.placement.refusal import is_full, sentence
 from actors.problems.problem import counted, span
+from actors.problems.routes import member_elsewhere
 
 Confidence = Literal["high", "medium", "low"]
 
@@ -105,6 +106,9 @@ def what_holds(job: Job, snapshot: Snapshot, board: Board, now: float) -> Findin
 
 
 def _why_unmatched(job: Job, snapshot: Snapshot) -> Finding:
+    if member := member_elsewhere(snapshot, job.installation_id, job.labels):
+        why = f"no pool here serves {member}, so it waits for someone else's runners"
+        return Finding("served_elsewhere", why, "see that member's load in `zoomies routes list`")
     cause = job.unmatched or "no_pool"
     why, fix = UNMATCHED[cause]
     pools, own = snapshot.visible_pools.values(), job.installation_id

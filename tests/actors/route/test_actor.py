@@ -2,6 +2,7 @@ import pytest
 
 from actors.config import routes
 from actors.model.route import RouteState
+from actors.problems.waiting import why_waiting
 from actors.route.account import accounts
 from actors.route.outlook import outlook
 from actors.runtime import now
@@ -61,6 +62,8 @@ async def test_a_member_dies_and_revives_on_time(yard):
     job = yard.queue("small", "self-hosted")
     await yard.wait(599.99)
     assert not moves(yard) and not problems(yard)
+    fleet = yard.fleet
+    assert "someone else's" in why_waiting(yard.jobs[job.id], fleet.snapshot, fleet.board, now())
     await yard.wait(0.02)
     assert variable(yard) == {"linux": "large", "_dead": {"small": "2023-11-14T22:23:20Z"}}
     assert list(problems(yard)) == ["route.member_dead"]
