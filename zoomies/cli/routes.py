@@ -19,8 +19,8 @@ from zoomies.cli.output import (
     print_record,
     print_table,
     say,
-    span,
 )
+from zoomies.cli.spills import COST
 
 app = group("Move work off a backed-up or dead runner size.")
 RouteName = Annotated[str, typer.Argument(help="A route's name or id.")]
@@ -41,14 +41,6 @@ MEMBERS: Columns = {
     "running": "running",
     "waited": "waited",
     "oldest wait": lambda it: ago(it["oldest_queued_at"]),
-}
-COST: Columns = {
-    "jobs": "jobs",
-    "rescued": "rescued",
-    "minutes": "minutes",
-    "extra cpu-minutes": "extra_cpu_minutes",
-    "wait before": lambda it: span(it["oldest_wait_before_s"]),
-    "wait after": lambda it: span(it["oldest_wait_after_s"]),
 }
 SPILLS: Columns = {
     "spilled": lambda it: f"{ago(it['since'])} ago",

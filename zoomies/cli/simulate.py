@@ -29,8 +29,8 @@ from zoomies.cli.output import (
     warn,
 )
 from zoomies.cli.progress import progress_bar
-from zoomies.cli.routes import COST
 from zoomies.cli.saving import saving
+from zoomies.cli.spills import COST
 from zoomies.fleet_file import read
 from zoomies.sim.replay import Options, replay
 from zoomies.sim.trace import Trace, read_trace
