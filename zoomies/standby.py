@@ -7,6 +7,7 @@ a takeover is a restart in all but the process. The socket stays open throughout
 import socket
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ from actors.model.tokens import ApiToken, digest
 from actors.runtime import Unanswered
 from zoomies.api.admission import Standby
 from zoomies.api.server import listen_on, serving, url_of
+from zoomies.install.own_key import FILE as TLS_KEY
+from zoomies.install.own_key import own_key
 from zoomies.private_files import hold_folder, write_durably
 from zoomies.state_folder import ADMIN_TOKEN, CONTROLLER_URL
 from zoomies.store import SqlStore
@@ -61,7 +64,7 @@ async def take_turns(
             log.error("this controller has lost the database, and stands by; running jobs go on")
 
 
-def _check_files(database: Database, state_dir: Path) -> str | None:
+def _check_files(database: Database, state_dir: Path, standing_by: bool = False) -> str | None:
     """Finds now what would spoil a takeover later, and returns what to say of standing by.
 
     That is None until some controller has set the database up.
@@ -75,6 +78,11 @@ def _check_files(database: Database, state_dir: Path) -> str | None:
             f"{path} is missing: copy it from the other controller, or replace the admin token by "
             "writing the output of `openssl rand -hex 32` there",
         )
+    if standing_by and not (state_dir / TLS_KEY).exists():
+        raise Conflict(
+            "state_unusable",
+            f"{state_dir / TLS_KEY} is missing, and hosts pin it: copy it from the leader",
+        )
     with usable(state_dir):
         own = digest(path.read_text(errors="replace").strip())
     if any(it.token_hash == own for it in tokens):
@@ -85,7 +93,7 @@ def _check_files(database: Database, state_dir: Path) -> str | None:
 async def _stand_by(state_dir: Path, url: str, listener: socket.socket) -> Database:
     standby, said, checked = Standby(), "", None
     with ExitStack() as unclaimed, listener.dup() as own:
-        async with serving(standby, own):
+        async with serving(standby, own, tls=lambda: own_key(state_dir).tls):
             database = unclaimed.enter_context(closing(database_of(state_dir, url)))
             while True:
                 try:
@@ -93,7 +101,8 @@ async def _stand_by(state_dir: Path, url: str, listener: socket.socket) -> Datab
                         if await trio.to_thread.run_sync(database.claim):
                             break
                     if not checked:
-                        checked = await trio.to_thread.run_sync(_check_files, database, state_dir)
+                        check = partial(_check_files, database, state_dir, standing_by=True)
+                        checked = await trio.to_thread.run_sync(check)
                     why = checked or LEADS
                 except Conflict as failure:
                     if failure.code != UNREACHABLE:
@@ -124,6 +133,7 @@ async def _serve_term(
         await trio.sleep(LAST_ANSWERS)
         term.cancel_scope.cancel()
 
+    own_key(state_dir)  # Made now, so that it is there to be copied to a standby.
     finished = False
     try:
         async with store_on(database, state_dir) as store, trio.open_nursery() as term:

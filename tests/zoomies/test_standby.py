@@ -112,7 +112,7 @@ async def open_pair(folder, server):
         await it.first.answers(200)
         await it.first.serve(it.github)
         (folder / "b").mkdir()
-        for name in ("encryption.key", "admin-token"):
+        for name in ("encryption.key", "admin-token", "tls-key.pem"):
             shutil.copy(folder / "a" / name, folder / "b")
         url = server.url
         it.second = await enter(

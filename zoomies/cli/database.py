@@ -10,8 +10,9 @@ from actors.model.errors import Invalid
 from zoomies.cli.main import group
 from zoomies.cli.output import AsJson, print_outcome
 from zoomies.environment import DATABASE_URL, database_url
-from zoomies.state_folder import ADMIN_TOKEN, default_state_dir
+from zoomies.state_folder import default_state_dir
 from zoomies.store import maintenance
+from zoomies.store.backup import OTHER_SECRETS
 from zoomies.store.key import KEY
 
 app = group("Move the fleet to PostgreSQL, or change the key that seals its credentials.")
@@ -25,7 +26,7 @@ def backup(
     state_dir: StateDir = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write the database, its key and the admin token to one file. The controller may run."""
+    """Write the database, its keys and the admin token to one file. The controller may run."""
     path = maintenance.backup(state_dir or default_state_dir(), database_url(os.environ), file)
     sentence = f"Wrote {path}. It opens the fleet's credentials, so keep it private."
     print_outcome({"file": str(path)}, as_json, sentence)
@@ -41,7 +42,7 @@ def restore(
     url = database_url(os.environ)
     kept = maintenance.restore(state_dir or default_state_dir(), url, file, force)
     sentence = f"Restored {file}." + (f" What it replaced is kept in {kept}." if kept else "")
-    sentence += f" Copy {KEY} and {ADMIN_TOKEN} to each standby." if url else ""
+    sentence += f" Copy {', '.join((KEY, *OTHER_SECRETS))} to each standby." if url else ""
     print_outcome({"replaced": kept and str(kept)}, as_json, sentence)
 
 

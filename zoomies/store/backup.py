@@ -1,4 +1,4 @@
-"""A backup: one tar file with the fleet as a SQLite database, its key and the admin token.
+"""A backup: one tar file with the fleet as a SQLite database, its keys and the admin token.
 
 It is the same whichever database it came from, so it can be restored to either.
 """
@@ -15,6 +15,7 @@ from pathlib import Path
 from sqlalchemy import MetaData
 
 from actors.model.errors import Conflict, Invalid
+from zoomies.install.own_key import FILE as TLS_KEY
 from zoomies.private_files import private_file
 from zoomies.state_folder import ADMIN_TOKEN
 from zoomies.store import migrate
@@ -22,7 +23,8 @@ from zoomies.store.copying import copy_rows
 from zoomies.store.database import DATABASE, Database, run_bare, sqlite_file
 from zoomies.store.key import KEY, key_of
 
-CONTENTS = (DATABASE, KEY, ADMIN_TOKEN)
+OTHER_SECRETS = (ADMIN_TOKEN, TLS_KEY)
+CONTENTS = (DATABASE, KEY, *OTHER_SECRETS)
 
 
 def spare_name(state_dir: Path, occasion: str) -> Path:
@@ -45,8 +47,9 @@ def back_up(database: Database, state_dir: Path, path: Path) -> Path:
             with tarfile.open(fileobj=file, mode="w") as archive:
                 archive.add(folder / DATABASE, DATABASE)
                 archive.add(folder / KEY, KEY)
-                if (state_dir / ADMIN_TOKEN).exists():
-                    archive.add((state_dir / ADMIN_TOKEN).resolve(), ADMIN_TOKEN)
+                for name in OTHER_SECRETS:
+                    if (state_dir / name).exists():
+                        archive.add((state_dir / name).resolve(), name)
             file.flush()
         move_durably(folder / "draft", path)
     return path

@@ -8,9 +8,8 @@ from sqlalchemy import inspect, select
 
 from actors.model.errors import Conflict, Invalid
 from zoomies.private_files import write_durably
-from zoomies.state_folder import ADMIN_TOKEN
 from zoomies.store import migrate
-from zoomies.store.backup import back_up, move_durably, spare_name, unpacked
+from zoomies.store.backup import OTHER_SECRETS, back_up, move_durably, spare_name, unpacked
 from zoomies.store.copying import replace_fleet
 from zoomies.store.database import DATABASE, Database, database_of, run_bare, sqlite_file
 from zoomies.store.key import KEY, changing_to, key_of
@@ -57,8 +56,9 @@ def restore(state_dir: Path, url: str | None, path: Path, force: bool) -> Path |
                 for name in _SQLITE_FILES[1:]:  # An old log would be replayed into the new file.
                     (state_dir / name).unlink(missing_ok=True)
                 move_durably(folder / DATABASE, state_dir / DATABASE)
-        if (folder / ADMIN_TOKEN).exists():
-            move_durably(folder / ADMIN_TOKEN, state_dir / ADMIN_TOKEN)
+        for name in OTHER_SECRETS:
+            if (folder / name).exists():
+                move_durably(folder / name, state_dir / name)
     return kept
 
 
@@ -122,7 +122,7 @@ def _keep(database: Database, state_dir: Path) -> Path:
     if database.shared:
         return back_up(database, state_dir, spare_name(state_dir, "before-restore.tar"))
     (kept := spare_name(state_dir, "before-restore")).mkdir(0o700)
-    for name in (KEY, ADMIN_TOKEN):
+    for name in (KEY, *OTHER_SECRETS):
         if (state_dir / name).exists():
             write_durably(kept / name, (state_dir / name).read_bytes())
     for name in _SQLITE_FILES:

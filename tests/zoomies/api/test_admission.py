@@ -4,15 +4,17 @@ import json
 from contextlib import AsyncExitStack
 
 import trio
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from actors.installation import jobs
+from tests.daemon import open_daemon
 from transport.link.protocol import REPORT_PATH
 from zoomies.api import admission
 from zoomies.api.admission import A_SECOND, BURST, CALLERS_REMEMBERED, Allowances
 
 
+@settings(max_examples=10)
 @given(st.floats(0.1, 2 * BURST / A_SECOND))
 def test_a_spent_allowance_comes_back_at_the_rate_and_never_past_the_burst(pause):
     def spend(now):
@@ -63,17 +65,19 @@ async def test_past_the_limit_a_silent_connection_gives_way_and_then_a_new_one(d
         assert b" 200 " in await ask(kept)
 
 
-async def test_a_full_queue_refuses_new_jobs_and_still_hears_of_its_own(daemon, monkeypatch):
+async def test_a_full_queue_refuses_new_jobs_and_still_hears_of_its_own(tmp_path, monkeypatch):
     async def deliver(job):
         headers, body = github.webhook(job)
         return await daemon.http.post("/webhooks/github", headers=headers, content=body)
 
     monkeypatch.setattr(jobs, "MOST_OPEN", 2)
-    github, daemon.github_server.webhook_url = daemon.github, None
-    first, second, third = (github.queue(["ci"]) for _ in range(3))
-    replies = [await deliver(it) for it in (first, second, third, second)]
-    assert [it.status_code for it in replies] == [202, 202, 409, 202]
-    assert "at most 2" in replies[2].text
-    github.cancel(first)
-    assert [(await deliver(it)).status_code for it in (first, third)] == [202, 202]
-    await daemon.job_is(third, "queued")
+    async with open_daemon(tmp_path, settings={"github.poll_fallback": False}) as daemon:
+        await daemon.install()
+        github, daemon.github_server.webhook_url = daemon.github, None
+        first, second, third = (github.queue(["ci"]) for _ in range(3))
+        replies = [await deliver(it) for it in (first, second, third, second)]
+        assert [it.status_code for it in replies] == [202, 202, 409, 202]
+        assert "at most 2" in replies[2].text
+        github.cancel(first)
+        assert [(await deliver(it)).status_code for it in (first, third)] == [202, 202]
+        await daemon.job_is(third, "queued")

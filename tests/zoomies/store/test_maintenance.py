@@ -56,6 +56,7 @@ async def test_a_backup_beside_a_writer_is_of_one_moment_and_brings_its_key(sql,
             await save(sql, job(id, installation_id="busy"), runner(str(id), pool_id="busy"))
 
     (tmp_path / "state" / "admin-token").write_text("zoo_1")
+    (tmp_path / "state" / "tls-key.pem").write_text("pinned")
     await save(sql, INSTALLATION, job(9, installation_id="busy"), runner("9", pool_id="busy"))
     async with trio.open_nursery() as nursery:
         nursery.start_soon(write_pairs)
@@ -64,6 +65,7 @@ async def test_a_backup_beside_a_writer_is_of_one_moment_and_brings_its_key(sql,
     assert stat.S_IMODE(file.stat().st_mode) == 0o600
     assert maintenance.restore(tmp_path / "new", None, file, False) is None
     assert (tmp_path / "new" / "admin-token").read_text() == "zoo_1"
+    assert (tmp_path / "new" / "tls-key.pem").read_text() == "pinned"
     async with open_store(tmp_path / "new") as store:
         assert await store.documents(Installation) == [INSTALLATION]
         assert len(await store.open_jobs("busy")) == len(await store.open_runners()) > 0

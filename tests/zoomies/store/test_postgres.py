@@ -60,13 +60,14 @@ async def test_a_nul_in_a_query_finds_nothing(sql):
     assert await sql.listings.runner("a\0") is None
 
 
-@pytest.mark.parametrize("missing", [KEY, "admin-token"])
+@pytest.mark.parametrize("missing", [KEY, "admin-token", "tls-key.pem"])
 async def test_a_standby_that_could_not_take_over_is_refused_at_once(tmp_path, postgres, missing):
     async with open_store(tmp_path / "a", postgres.url) as leader:
         await save(leader, ApiToken(id="t", name="admin", token_hash="ab", created_at=1.0))
         (tmp_path / "a" / "admin-token").touch()
         shutil.copytree(tmp_path / "a", tmp_path / "b", ignore=shutil.ignore_patterns(missing))
-        with pytest.raises(Conflict, match=f"{missing} is missing"):
+        refusal = pytest.RaisesExc(Conflict, match=f"{missing} is missing")
+        with pytest.RaisesGroup(refusal, allow_unwrapped=True, flatten_subgroups=True):
             await take_turns(tmp_path / "b", postgres.url, {"server.bind": "127.0.0.1:0"}, None)
 
 
