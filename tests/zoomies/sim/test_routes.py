@@ -6,6 +6,7 @@ from actors.route import rule
 from tests.bench.routes import first_backed_up, fleet, incident, overload, run, trace
 from transport.github.rest import RestGitHub
 from zoomies.sim.replay import Options, replay
+from zoomies.sim.report import render
 
 BOTH, LARGE = ("linux-4", "linux-16"), ("linux-16",)
 
@@ -22,6 +23,7 @@ def test_an_overload_of_someone_elses_runners_spills_on_time_and_returns():
     bill = outcome.summary()["routes"][0]["spills"][0]
     sent = [it for it in outcome.visits if moves[0]["t"] < it.job.arrives < moves[1]["t"]]
     assert {it.labels for it in sent} == {LARGE} and bill["jobs"] == len(sent)
+    assert f"<td>{bill['extra_cpu_minutes']:,}</td>" in render(outcome, "overload")
     minutes = sum(it.job.duration for it in sent) / 60
     assert (bill["minutes"], bill["extra_cpu_minutes"]) == pytest.approx(
         (minutes, 12 * minutes), abs=0.1
