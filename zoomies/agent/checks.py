@@ -29,12 +29,13 @@ NO_ENGINE: Finding = (None, "no container engine shares this machine's files", "
 OUTCOMES: dict[bool | None, Outcome] = {True: "ok", False: "warning", None: "skipped"}
 
 
-def run_checks(work_dir: Path, daemon: Daemon | None) -> tuple[Check, ...]:
+def run_checks(work_dir: Path, daemon: Daemon | None, agent: str = "self") -> tuple[Check, ...]:
+    """`agent` is the process whose limits count, as /proc names it."""
     work = nearest(work_dir)
     looks: dict[str, Callable[[], Finding]] = {
         "disk.inodes": partial(_inodes, work),
         **{name: partial(_sysctl, *rule) for name, rule in SYSCTLS.items()},
-        "files.service": _open_files,
+        "files.service": partial(_open_files, agent),
         "docker.logs": lambda: _logs(daemon) if daemon else NO_ENGINE,
         "docker.storage": lambda: _storage(daemon) if daemon else NO_ENGINE,
         "cgroup.version": _cgroups,
@@ -78,11 +79,15 @@ def _sysctl(key: str, least: int) -> Finding:
     return value >= least, f"{key} is {value}", fix
 
 
-def _open_files() -> Finding:
-    limits = system_path("/proc/self/limits").read_text()
+def _open_files(agent: str) -> Finding:
+    limits = system_path(f"/proc/{agent}/limits").read_text()
     soft = int(re.findall(r"^Max open files\s+(\d+)", limits, re.M)[0])
     fix = f"start the agent with LimitNOFILE={LEAST_OPEN_FILES}, as its own service does"
-    return soft >= LEAST_OPEN_FILES, f"this process may open {soft} files", fix
+    return (
+        soft >= LEAST_OPEN_FILES,
+        f"{'this process' if agent == 'self' else 'the agent'} may open {soft} files",
+        fix,
+    )
 
 
 def _logs(daemon: Daemon) -> Finding:

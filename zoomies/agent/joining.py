@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+import trio
+
 from actors.model.frames import JoinRequest
 from actors.model.schema import validate
 from transport.engine.terms import proxies
@@ -51,6 +53,7 @@ async def join_fleet(
     }
     request = validate(JoinRequest, asked)
     check_room(state_dir)
+    await trio.to_thread.run_sync(route.fetch, "/healthz")  # It words a failure of trust.
     with route.opened() as url:
         joined = await join(url, request, route.tls())
     kept = {key: it for key, it in kept.items() if key not in HELD_BY_CONTROLLER}

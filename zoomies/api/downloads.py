@@ -4,21 +4,24 @@ Nothing is packed, or even imported, until the first host asks.
 """
 
 import hashlib
+import io
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import BinaryIO
 
 import trio
 
 from actors.model.errors import NotFound
 from zoomies.api.exchange import Exchange, Gate
 
+PIECE = 64 << 10
 TEXT, BINARY = b"text/plain; charset=utf-8", b"application/octet-stream"
 
 
 class DownloadDoor:
     def __init__(self, state_dir: Path) -> None:
         self._state_dir = state_dir
-        self._gate = Gate(0, places=64, free_bytes=0)
+        self._gate = Gate(0, places=1024, free_bytes=0)
         self._turn = trio.CapacityLimiter(1)
 
     async def __call__(self, exchange: Exchange) -> None:
@@ -27,9 +30,10 @@ class DownloadDoor:
         with self._gate:
             await exchange.read(self._gate)
             content = await trio.to_thread.run_sync(self._content, name, limiter=self._turn)
-            await exchange.answer(200, content, BINARY if name.endswith(".whl") else TEXT)
+            with io.BytesIO(content) if isinstance(content, bytes) else content.open("rb") as file:
+                await _send(exchange, file, BINARY if name.endswith(".whl") else TEXT)
 
-    def _content(self, name: str) -> bytes:
+    def _content(self, name: str) -> bytes | Path:
         from zoomies.install.bundle import bundled
         from zoomies.install.own_key import own_key
 
@@ -42,8 +46,18 @@ class DownloadDoor:
         if name in own:
             return own[name]
         if name in bundle:
-            return bundle[name].read_bytes()
+            return bundle[name]
         raise NotFound("there is no such download; /install/checksums.txt lists them")
+
+
+async def _send(exchange: Exchange, file: BinaryIO, kind: bytes) -> None:
+    """In pieces, so that a whole rack of hosts downloading at once takes little memory."""
+    headers = [(b"content-type", kind), (b"content-length", b"%d" % file.seek(0, io.SEEK_END))]
+    await exchange.send({"type": "http.response.start", "status": 200, "headers": headers})
+    file.seek(0)
+    while piece := file.read(PIECE):
+        await exchange.send({"type": "http.response.body", "body": piece, "more_body": True})
+    await exchange.send({"type": "http.response.body"})
 
 
 @cache

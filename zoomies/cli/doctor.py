@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -13,6 +14,7 @@ from actors.model.checkup import Check
 from actors.model.errors import Refused
 from zoomies.cli.client import at, connect
 from zoomies.cli.output import AsJson, plain, print_json, print_table, say
+from zoomies.install.places import system_path
 from zoomies.private_files import explained
 from zoomies.state_folder import default_state_dir
 
@@ -82,4 +84,13 @@ def _examine(state_dir: Path) -> Iterator[Check]:
         yield Check(f"backend.{backend}", "ok", "it is offered")
     for backend, cause in site.machine.unavailable.items():
         yield Check(f"backend.{backend}", "skipped" if site.machine.backends else "warning", cause)
-    yield from run_checks(site.work_dir, site.local_daemon)
+    yield from run_checks(site.work_dir, site.local_daemon, _agent_process(state_dir))
+
+
+def _agent_process(state_dir: Path) -> str:
+    """The agent, or the controller with one inside it. With neither running, this process."""
+    for program in ("agent", "controller"):
+        with suppress(FileNotFoundError), (state_dir / f"{program}.lock").open() as lock:
+            if (pid := lock.read(20)).isdigit() and system_path(f"/proc/{pid}").exists():
+                return pid
+    return "self"

@@ -92,9 +92,8 @@ def _upgrade(options: argparse.Namespace, state_dir: Path) -> int:
         raise Conflict(
             "joined_elsewhere", f"this machine has joined {route.url}; add --force to move it"
         )
-    print(
-        "This machine has joined already, so it is upgraded and keeps its credential.", flush=True
-    )
+    print("This machine has joined already: it is upgraded, and keeps its credential.")
+    print("To join again with a new token, add --force.", flush=True)
     with releases.installing():
         scripts = releases.fetch_release(route, releases.read_offer(route))
     words = ["upgrade", f"--state-dir={state_dir}", *(["--yes"] if options.yes else [])]

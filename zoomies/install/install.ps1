@@ -67,6 +67,14 @@ if ((whoami.exe /groups | Out-String) -notmatch 'S-1-16-(12288|16384)') {
     throw ('This installs a service: open PowerShell with "Run as administrator" and paste the ' +
         'line there. The token has not been used.')
 }
+# Anyone may make a folder in ProgramData, and what is in this one says what the service runs.
+$state = Join-Path $env:PROGRAMDATA 'zoomies'
+if (Test-Path $state) {
+    $owner = (Get-Acl $state).GetOwner([Security.Principal.SecurityIdentifier]).Value
+    if ($owner -notin 'S-1-5-18', 'S-1-5-32-544') {
+        throw "$state does not belong to Administrators: delete it, and run the same line again."
+    }
+}
 $python = Find-Python
 $folder = Join-Path $env:PROGRAMFILES 'Zoomies'
 if (-not $Yes) {
@@ -100,7 +108,7 @@ if (-not $Uninstall) {
     $running = (sc.exe query zoomies-agent | Out-String) -match 'RUNNING'
     $automatic = (sc.exe qc zoomies-agent | Out-String) -match 'AUTO_START'
     if (-not ($running -and $automatic)) {
-        throw "The zoomies-agent service is not running: see $env:PROGRAMDATA\zoomies\zoomies-agent.log"
+        throw "The zoomies-agent service is not running: see $state\zoomies-agent.log"
     }
     Write-Host 'The zoomies-agent service is running, and starts with Windows.'
 }

@@ -16,6 +16,10 @@ def on_windows() -> bool:
     return os.environ.get("OS") == "Windows_NT"
 
 
+def in_container() -> bool:
+    return any(system_path(it).exists() for it in ("/.dockerenv", "/run/.containerenv"))
+
+
 def privileged() -> bool:
     """Whether this is root, or an elevated administrator."""
     if sys.platform == "win32":

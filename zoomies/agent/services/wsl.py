@@ -46,7 +46,7 @@ class Step(NamedTuple):
 def in_wsl2() -> bool:
     with suppress(OSError):
         if "microsoft-standard-WSL2" in places.system_path("/proc/version").read_text():
-            return True
+            return not places.in_container()  # Docker Desktop's share that kernel.
     return bool(os.environ.get("WSL_DISTRO_NAME"))
 
 

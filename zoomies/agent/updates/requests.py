@@ -14,7 +14,7 @@ from actors.model.schema import Spec, one_line
 from actors.model.update import Means, Updater
 from zoomies.agent.services import find_init_system
 from zoomies.agent.services.systemd import Systemd, unit_file
-from zoomies.install.places import system_path
+from zoomies.install.places import in_container
 from zoomies.private_files import write_durably
 
 WATCHER, HELPER = "zoomies-update.path", "zoomies-update.service"
@@ -32,8 +32,7 @@ def means_here(service: bool) -> Means:
         return "not_linux"
     if service and isinstance(find_init_system(), Systemd):
         return "helper" if unit_file(WATCHER).exists() else "no_helper"
-    contained = any(system_path(it).exists() for it in ("/.dockerenv", "/run/.containerenv"))
-    return "container" if contained else "no_systemd"
+    return "container" if in_container() else "no_systemd"
 
 
 class Requests:
