@@ -21,9 +21,11 @@ from pathlib import Path
 from random import Random
 
 import httpx
+import psutil
 import trio
 
 from actors.model.event import Event
+from actors.model.host import Host
 from actors.model.runner import Allocation, Limits, Peaks
 from tests.zoomies.store.records import closed, completed, save
 from zoomies.store import open_store, tables
@@ -83,29 +85,34 @@ async def fill(folder, *facts):
         await store._writer.run(lambda it: it.execute(tables.samples.insert(), week).close())
 
 
+async def forget_hosts(folder):
+    async with open_store(folder) as store:
+        await save(store, delete=await store.documents(Host))
+
+
 @contextmanager
 def running(folder, *words):
     environment = os.environ | {"ZOOMIES_STATE_DIR": str(folder)}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([*ZOOMIES, *words], env=environment, **pipes) as process:
         try:
             assert process.stdout.readline(), words  # Each says one line once it is ready.
-            yield
+            yield psutil.Process(process.pid)
         finally:
             process.terminate()
 
 
 @contextmanager
 def controller(folder):
-    with running(folder, "controller", "--no-agent", "--listen", "127.0.0.1:0"):
+    with running(folder, "controller", "--no-agent", "--listen", "127.0.0.1:0") as process:
         url, token = ((folder / it).read_text().strip() for it in ("controller-url", "admin-token"))
         options = {"headers": {"authorization": f"Bearer {token}"}, "timeout": 60}
         with httpx.Client(base_url=f"{url}/api/v1", trust_env=False, **options) as api:
-            yield url, api
+            yield url, api, process
 
 
 def prepare(folder, jobs):
-    with controller(folder) as (url, api):
+    with controller(folder) as (url, api, _):
         api.patch("/settings", json={"github.poll_fallback": False})
         # Its calls to GitHub go to the controller itself, and are refused there.
         keys = {"token": "t", "webhook_secret": "s", "api_url": f"{url}/api"}
@@ -119,22 +126,22 @@ def prepare(folder, jobs):
 
 
 def measure(folder, rounds):
+    trio.run(forget_hosts, folder)
     worst = 0.0
     hosts = "fake-hosts", "--count", str(HOSTS), "--capacity", "8"
-    with controller(folder) as (url, api), running(folder, *hosts):
+    with controller(folder) as (url, api, process), running(folder, *hosts):
         time.sleep(SETTLING)
         assert api.get("/status").json()["hosts"]["healthy"] == HOSTS
         for path in READINGS:
-            times = []
+            times, used = [], sum(process.cpu_times()[:2])
             for _ in range(rounds):
                 began = time.perf_counter()
                 api.get(url + path if path == "/metrics" else path).raise_for_status()
                 times.append(1000 * (time.perf_counter() - began))
             p95 = sorted(times)[-(-95 * rounds // 100) - 1]
             worst = max(worst, p95)
-            print(f"{statistics.median(times):6.1f} ms p50 {p95:6.1f} ms p95  {path}")
-        for host in api.get("/hosts").json()["items"]:  # The next run joins its own.
-            api.delete(f"/hosts/{host['id']}?force=true")
+            cpu = 1000 * (sum(process.cpu_times()[:2]) - used) / rounds
+            print(f"p50 {statistics.median(times):4.0f}  p95 {p95:4.0f}  CPU {cpu:4.0f} ms  {path}")
     return worst
 
 
