@@ -16,7 +16,7 @@ from actors.model.settings import AgentSettings
 from actors.runtime import Stage, now
 from transport.link.client import LinkClient, join
 from zoomies.agent.program import serve
-from zoomies.demo.fleet import Demo
+from zoomies.demo.fleet import POOL, SETTINGS, Demo
 from zoomies.sim.agenda import Agenda
 from zoomies.sim.github import Job
 from zoomies.sim.host import SimEngine, SimSite
@@ -147,6 +147,9 @@ class Crowd:
 
 
 def _furnish(draft: Draft) -> None:
+    # One real runner is plenty here, and a tiny size would skew every host's recommendation.
+    hosts.edit(draft, str(SETTINGS["agent.name"]), {"capacity": 1})
+    pools.edit(draft, POOL, {"resources": None, "max_runners": 1})
     for name, fields in POOLS.items():
         pools.create(draft, {"name": name} | fields)
     routes.create(draft, {"name": "linux", "members": ["ci", "ci-large"]})

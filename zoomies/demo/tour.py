@@ -10,7 +10,7 @@ import trio
 from actors.runtime import open_stage
 from zoomies.agent.program import log_crash
 from zoomies.demo import crowd, past
-from zoomies.demo.fleet import POOL, SLOTS, Demo, open_demo, wind_down
+from zoomies.demo.fleet import POOL, Demo, open_demo, wind_down
 from zoomies.demo.show import SCRIPTS
 
 REAL_JOB_EVERY = 10.0
@@ -20,7 +20,7 @@ REAL_JOB_EVERY = 10.0
 async def open_tour() -> AsyncIterator[Demo]:
     async with open_demo() as demo, open_stage(log_crash) as stage, trio.open_nursery() as nursery:
         await crowd.Crowd(demo, stage, nursery).gather()
-        await past.invent(demo.controller, SLOTS + sum(it.slots for it in crowd.HOSTS))
+        await past.invent(demo.controller, 1 + sum(it.slots for it in crowd.HOSTS))
         nursery.start_soon(_real_jobs, demo)
         yield demo
         with trio.move_on_after(10):
@@ -42,5 +42,6 @@ async def run_tour(say: Callable[[str], None]) -> None:
 
 async def _real_jobs(demo: Demo) -> None:
     for name, script in itertools.cycle(SCRIPTS.items()):
-        demo.github.queue([POOL], repository="tools", name=name, script=script)
-        await trio.sleep(REAL_JOB_EVERY)
+        job = demo.github.queue([POOL], repository="tools", name=name, script=script)
+        while job.status != "completed":  # noqa: ASYNC110
+            await trio.sleep(REAL_JOB_EVERY)

@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from functools import cache
+from functools import cache, partial
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
@@ -117,6 +118,7 @@ def templates() -> Environment:
     )
     filters = (span, clock, ago, memory, cpus, count, sentence, plainly, yaml_list, pair, web_link)
     environment.filters |= {it.__name__: it for it in (*filters, cpu_mode, memory_mode)}
+    environment.filters["segment"] = partial(quote, safe="")
     environment.filters["tone"] = lambda state: TONES.get(state, "quiet")
     environment.filters["spaced"] = lambda key: str(key).replace("_", " ")
     environment.globals |= {"size": size, "setting_sections": list(Settings.model_fields)}

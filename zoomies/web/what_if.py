@@ -31,7 +31,7 @@ WEEK = 7 * 86_400.0
 MOST_JOBS = 10_000
 BATCH = 250  # Small enough that reading one holds up no runner.
 PATIENCE = 180.0
-_SIMULATE = "import os; os.nice(19); from zoomies.cli.main import main; main()"
+_SIMULATE = "import os; os.nice(5); from zoomies.cli.main import main; main()"
 _running = RunVar("whether a what-if is running", default=False)
 
 

@@ -56,7 +56,10 @@ async def test_every_page_draws_with_strangers_names_as_text_and_no_secret(daemo
     for path in paths:
         page = await owner.open(path)
         assert page.status == 200, path
-        assert "<img src=x" not in page.html or path.endswith("/log"), path
+        if path.endswith("/log"):
+            assert (HOSTILE in page.html, page.kind) == (True, "text/plain; charset=utf-8")
+            continue
+        assert "<img src=x" not in page.html, path
         assert not re.search(r" style=|<style|<script>|<[^>]* on\w+=\"", page.html), path
         for secret in ("hush-hush", daemon.github.keys.token, daemon.github.keys.webhook_secret):
             assert secret not in page.html, path

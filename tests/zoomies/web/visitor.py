@@ -14,6 +14,7 @@ HOSTILE = '<img src=x onerror="alert(1)">`</pre>'
 class Shown:
     def __init__(self, reply):
         self.status, self.html = reply.status_code, reply.text
+        self.kind = reply.headers.get("content-type")
         self.notice, self.to = (
             unquote(reply.headers.get(it, "")) for it in ("x-notice", "x-location")
         )

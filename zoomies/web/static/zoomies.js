@@ -44,10 +44,14 @@ function merge(old, fresh, sent) {
     else if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
   mergeChildren(old, fresh, sent);
-  if (old.matches("[type=checkbox], [type=radio]")) old.checked = held.checked;
-  else if (held && old.type !== "hidden") {
-    const untouched = !old.name || sent?.get(old.name) === held.value;
-    const mine = old === document.activeElement || old.hasAttribute("data-secret") || !untouched;
+  if (!held || old.type === "hidden") return;
+  if (old.type === "radio") old.checked = held.checked;
+  else if (old.type === "checkbox") {
+    const mine = sent && sent.getAll(old.name).includes(old.value) !== held.checked;
+    old.checked = mine ? held.checked : fresh.checked;
+  } else {
+    const changed = old === document.activeElement || (old.name && sent?.get(old.name) !== held.value);
+    const mine = old.matches("[data-secret], .filters *") || (sent && changed);
     const value = mine ? held.value : wanted;
     if (old.value !== value) old.value = value;
   }
@@ -157,6 +161,7 @@ document.addEventListener("submit", async (event) => {
   if (submitter?.hasAttribute("aria-busy")) return;
   const [mine, sent] = [++turn, contents(form, submitter)];
   submitter?.setAttribute("aria-busy", "true");
+  if (submitter?.dataset.says) announce(submitter.dataset.says);
   try {
     const { status, page, notice, to } = await request(form.getAttribute("action"), { method: "POST", body: sent });
     if (status === 204) {
@@ -186,11 +191,11 @@ document.addEventListener("submit", async (event) => {
 
 // Clicks and keys
 
-async function copy(button) {
+function copy(button) {
   const text = button.parentElement.querySelector("pre");
   getSelection().selectAllChildren(text);
   // The clipboard's own interface is withheld from a controller that is reached by plain HTTP.
-  if (document.execCommand("copy")) button.textContent = "Copied";
+  announce(document.execCommand("copy") ? "Copied." : "It is selected. Copy it with the keyboard.");
 }
 
 function fill(button) {
@@ -275,7 +280,7 @@ async function catchUp() {
   while (stale && !document.hidden) {
     stale = false;
     const began = performance.now();
-    if (getSelection().isCollapsed) await refresh().catch(() => {});
+    await refresh().catch(() => {});
     // A controller that answers slowly is asked less often.
     const pause = Math.max(SHORTEST_PAUSE, 20 * (performance.now() - began));
     await new Promise((resolve) => setTimeout(resolve, Math.min(pause, 10000)));
