@@ -1,6 +1,8 @@
 """The CPU and memory of an idle agent, joined over pinned TLS to a controller of its own.
 
-.ci/with-docker python -m tests.bench.idle_agent [SECONDS]
+python -m tests.bench.idle_agent [SECONDS]
+
+It uses the engine in ZOOMIES_DOCKER_HOST, or else the process backend.
 """
 
 import os
@@ -20,7 +22,7 @@ async def measure(folder, seconds):
     async with open_daemon(folder / "controller") as daemon:
         token = (await daemon.call("POST", "/join-tokens"))["private_token"]
         env = os.environ | {"ZOOMIES_STATE_DIR": str(folder / "agent")}
-        env.setdefault("ZOOMIES_AGENT_BACKEND", "docker" if "DOCKER_HOST" in env else "process")
+        env["ZOOMIES_AGENT_BACKEND"] = "docker" if "ZOOMIES_DOCKER_HOST" in env else "process"
         join = [ZOOMIES, "agent", "join", daemon.url, "--token", token, "--no-service"]
         await trio.run_process(join, env=env)
         with subprocess.Popen([ZOOMIES, "agent"], env=env) as agent:

@@ -56,10 +56,16 @@ async def post(
         raise Refused(
             "timeout" if isinstance(failure, httpx.TimeoutException) else "unreachable",
             f"cannot reach the controller at {address.scheme}://{address.netloc.decode()} "
-            f"({str(failure) or type(failure).__name__}): check the address, that the controller "
+            f"({_cause(failure) or type(failure).__name__}): check the address, that the controller "
             "is running, and that it listens where this machine can reach it",
         ) from None
     return response.status_code, bytes(content)
+
+
+def _cause(failure: BaseException) -> str:
+    """A failed handshake arrives with no words of its own, wrapped round the one that has them."""
+    inner = failure.__cause__
+    return str(failure) or (_cause(inner) if inner else "")
 
 
 def refusal(status: int, body: bytes) -> Refused:

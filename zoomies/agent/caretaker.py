@@ -16,7 +16,7 @@ from zoomies.agent.site import LocalSite
 from zoomies.agent.updates.requests import Requests
 
 CHECK_EVERY = 60.0
-UPDATER_EVERY = 5.0
+UPDATER_EVERY = 2.0
 
 
 class Caretaker:

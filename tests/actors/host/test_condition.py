@@ -5,6 +5,12 @@ from actors.model.frames import NO_STAMP, Report
 from actors.problems import find_problems
 from actors.runtime import now
 
+# The last is raised where updates are tested.
+AGENT_CODES = {
+    "host.duplicate_agent", "host.os_health", "host.health_stale", "host.reboot_pending",
+    "host.update_failed",
+}  # fmt: skip
+
 
 def problems(yard):
     found = find_problems(yard.fleet.snapshot, yard.fleet.board, now())
