@@ -6,9 +6,9 @@ The runner program turns most failures into exit code 0, so that code alone prov
 from typing import NamedTuple
 
 from actors.model.job import Fault
-from actors.model.runner import Allocation, Exit
-from actors.model.units import format_memory
+from actors.model.runner import Exit
 from actors.pool.roster import FREE, Track
+from actors.sizing.out_of_memory import out_of_memory
 
 
 class Ending(NamedTuple):
@@ -48,28 +48,3 @@ def _how(exit: Exit | None) -> str:
     if not exit:
         return "its host no longer has it"
     return exit.cause or ("it ended" if exit.code is None else f"it exited with code {exit.code}")
-
-
-def out_of_memory(allocation: Allocation, sidecar: bool) -> str:
-    """The way out depends on who chose the limit."""
-    limit = (allocation.sidecar if sidecar else allocation.runner).memory_mb
-    who = "its Docker sidecar" if sidecar else "it"
-    if not limit:
-        return f"{who} was killed when its host ran out of memory; set memory_mb on the pool"
-    killed = f"{who} ran out of memory at {format_memory(limit)}"
-    match allocation.source:
-        case "pool":
-            return f"{killed}, the pool's limit; raise the pool's memory_mb"
-        case "profile":
-            return (
-                f"{killed}, from the host's standard size; raise that, or set memory_mb on the pool"
-            )
-        case "reduced":
-            return f"{killed}, all that its host had left; raise the pool's min_memory_mb"
-        case "history":
-            return f"{killed}, which its earlier runs needed; the next run gets more"
-        case "host":
-            return (
-                f"{killed}, the host's default share; set memory_mb on the pool, "
-                "or lower the host's capacity so that each share is larger"
-            )

@@ -9,7 +9,7 @@ from actors.model.runner import Allocation
 from actors.model.snapshot import Snapshot
 from actors.model.units import format_cpus, format_memory
 from actors.model.views import Board
-from actors.pool.ending import out_of_memory
+from actors.sizing.out_of_memory import out_of_memory
 from actors.sizing.scratch import full_folder
 
 PLACES = {"work": "work folder", "tmp": "/tmp", "daemon": "Docker image store"}
