@@ -23,7 +23,7 @@ from actors.model.fleet_file import (
 )
 from actors.model.host import Host, HostSpec
 from actors.model.pool import Pool, PoolSpec
-from actors.model.route import Route, RouteSpec
+from actors.model.route import Route, RouteSpec, homes
 from actors.model.schema import Spec
 from actors.model.settings import Settings
 from actors.model.snapshot import Snapshot, named
@@ -84,7 +84,37 @@ def imagine(file: FleetFile) -> Snapshot:
     draft = Draft(Snapshot(), Board(), 0.0, Random(0))
     populate(draft, file)
     Upkeep().run(draft)
+    _part_by_target(draft, file)
     return draft.snapshot
+
+
+def _part_by_target(draft: Draft, file: FleetFile) -> None:
+    """Moves pools and routes from the stand-in to the installations that the file names."""
+    given = {it.name: it.installation for it in file.pools}
+    routed = {it.name: min(homes(it, file.pools) or [""]) for it in file.routes}
+    automatic = file.scheduler.auto_pools_installation
+    names = {it.lower() for it in (*given.values(), *routed.values(), automatic)}
+    targets = sorted(it for it in names if it and not it.startswith("ins_"))
+    # Only on a repository may a repository's cache go without that repository's name.
+    caches = (it.cache for it in file.pools if it.installation.lower() not in targets)
+    bare = any(it.enabled and it.scope == "repository" and not it.repository for it in caches)
+    unnamed = f"{STAND_IN}/app" if bare else targets[0] if len(targets) == 1 else STAND_IN
+    (stand_in,) = draft.snapshot.installations.values()
+    made = {
+        it: stand_in.model_copy(update={"id": draft.new_id("ins"), "target": it})
+        for it in dict.fromkeys((*targets, unnamed))
+    }
+
+    def moved(document: Pool | Route, name: str) -> Spec:
+        home = made.get(name.lower(), made[unnamed])
+        return document.model_copy(update={"installation": home.id})
+
+    documents = [
+        *made.values(),
+        *(moved(it, given.get(it.name) or automatic) for it in draft.snapshot.pools.values()),
+        *(moved(it, routed[it.name]) for it in draft.snapshot.routes.values()),
+    ]
+    draft.replace(documents, [stand_in])
 
 
 def apply(draft: Draft, file: FleetFile, prune: bool = False, confirm: bool = False) -> Plan:

@@ -81,6 +81,20 @@ def test_check_lists_a_few_of_many_unlike_hosts(check):
     assert "and 38 more hosts" in out
 
 
+@pytest.mark.parametrize(
+    ("installation", "repository", "shared"),
+    [("", "", 0), ("oak/app", "", 0), ("oak/app", "oak/app", 0), ("oak", "oak/app", 1)],
+)
+def test_a_cache_is_shared_only_on_an_organisation(check, installation, repository, shared):
+    text = MIXED + f'installation = "{installation}"\n'
+    text += f'cache = {{ enabled = true, repository = "{repository}" }}\n'
+    text += '[[routes]]\nname = "linux"\nmembers = ["ci", "lint"]\nrescue = true\n'
+    code, out, _ = check(text)
+    assert (code, out.count("[pool.cache_shared]")) == (0, shared)
+    assert out.count("open to all of oak") == shared
+    assert "[route." not in out
+
+
 def test_an_empty_file_is_an_empty_fleet(check):
     assert check("", "--json") == (0, '{"pools": [], "problems": []}\n', "")
 
