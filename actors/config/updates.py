@@ -73,9 +73,9 @@ def _offer(host: Host, snapshot: Snapshot, incompatible: bool) -> Standing:
         sentence = f"The agent, {version}, is newer than the controller: upgrade that first."
         return Standing("guidance", sentence)
     if incompatible:
-        return Standing("by_command", "Update by command: its agent speaks another protocol.")
+        return Standing("by_command", "Its agent speaks another protocol than the controller.")
     if host.updater and (never := NEVER.get(host.updater.means)):
-        return Standing("by_command", f"Update by command: {never}.")
+        return Standing("by_command", f"The update helper cannot run on this host: {never}.")
     if not release_of(version):
         build = version or "unknown"
         return Standing("unavailable", f"Its build, {build}, cannot be ordered against a release.")

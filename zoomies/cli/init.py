@@ -35,7 +35,8 @@ def init(
     url = set_up_controller(state_dir, listen, no_agent, yes)
     say(f"The controller runs at {url}, and starts with this machine.")
     say(f"Its admin token is in {state_dir / ADMIN_TOKEN}.")
-    say("Next, connect GitHub: sudo zoomies installations add --help")
+    say("To sign in to its pages:  sudo zoomies users create NAME --role platform")
+    say("To connect GitHub:        sudo zoomies installations connect --target ORG")
 
 
 def set_up_controller(state_dir: Path, listen: str | None, no_agent: bool, yes: bool) -> str:
