@@ -10,6 +10,7 @@ from dataclasses import replace
 from actors.model.job import STEP, Job, JobNews
 
 COMPLETED_KEPT = 5000
+LATE = 60.0  # A webhook older than this is timed by GitHub's stamp, and not by its arrival.
 
 
 class Ledger:
@@ -70,7 +71,9 @@ class Ledger:
             started_at = now if live else min(max(news.started_at or now, old.queued_at), now)
         completed_at = None
         if news.status == "completed":
-            ended = now if asked_at is None else min(news.completed_at or now, now)
+            ended = min(news.completed_at or now, now)
+            if asked_at is None and now - ended < LATE:
+                ended = now
             completed_at = max(ended, started_at or old.queued_at)
         return replace(
             old,

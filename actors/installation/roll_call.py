@@ -1,4 +1,4 @@
-"""Finds idle runners whose registration GitHub has dropped.
+"""Finds idle runners whose registration GitHub has dropped, or that it cannot reach.
 
 Such a runner may listen for ever without a word, and its pool would go on counting it as supply.
 """
@@ -30,8 +30,12 @@ class RollCall:
         rows = await world.store.open_runners(installation_id=self._id)
         idle = [it for it in rows if it.state == "idle" and reached(it.changed_at + IDLE_FOR)]
         with contextlib.suppress(GitHubError):  # No answer is no evidence.
-            listed = {it.name for it in await github.runners()} if idle else set()
+            online = {it.name: it.online for it in await github.runners()} if idle else {}
             for runner in idle:
-                if runner.name not in listed:
+                pool = world.board.pools.get(runner.pool_id)
+                if runner.name not in online:
                     reason = "GitHub dropped its registration"
+                    world.tell(runner.pool_id, Outdated(runner.id, reason))
+                elif not online[runner.name] and pool and pool.queued:
+                    reason = "GitHub sees it as offline while jobs wait"
                     world.tell(runner.pool_id, Outdated(runner.id, reason))

@@ -23,6 +23,7 @@ RELIST_AFTER = 300.0
 QUIET_RUNS = 50  # About so many are read in one sweep, over all repositories.
 READERS = 4
 GONE = (404, 410)
+LONGEST_RUN = 35 * 86400.0
 
 
 @message
@@ -42,6 +43,7 @@ class Sweep:
         self._listed_at = -math.inf
         self._active_at: dict[str, float] = {}
         self._read_at: dict[str, float] = {}
+        self._readable: set[str] = set()  # Repositories whose runs GitHub has shown us.
         self._run_read_at: dict[int, float] = {}  # Of each run that has an open job.
         self._error: GitHubError | None = None
         self._truncated = False
@@ -114,10 +116,16 @@ class Sweep:
                 if refusal.status not in GONE:
                     raise
                 break
+            self._readable.add(repository.name)
             run_ids |= dict.fromkeys(runs.ids, status)
             self._truncated |= runs.truncated
         open_jobs = self._ledger.open_by_repository.get(repository.name)
         if not (run_ids or open_jobs):
+            return
+        if open_jobs and not await self._can_read(repository):
+            too_old = [it for it in open_jobs.values() if it.queued_at < now() - LONGEST_RUN]
+            if too_old:
+                self._found([closed(it, "stale") for it in too_old], now())
             return
         resting = self._resting(run_ids, (open_jobs or {}).values())
         unseen = {id: job for id, job in (open_jobs or {}).items() if job.run_id not in resting}
@@ -158,4 +166,17 @@ class Sweep:
     async def _recheck(self, repository: Repository, job: Job) -> None:
         asked_at = now()
         news = await self.github.job(repository, job.id)
-        self._found([news or closed(job, "stale")], asked_at)
+        if news or repository.name in self._readable:
+            self._found([news or closed(job, "stale")], asked_at)
+
+    async def _can_read(self, repository: Repository) -> bool:
+        """GitHub says 404 of what a credential may not see, as it does of a job that is gone."""
+        if repository.name not in self._readable:
+            try:
+                await self.github.runs(repository, "queued")
+            except Rejected as refusal:
+                if refusal.status not in GONE:
+                    raise
+                return False
+            self._readable.add(repository.name)
+        return True

@@ -135,7 +135,8 @@ class Crew:
     def paired(self, track: Track, job: Job) -> None:
         """GitHub says that this runner took the job."""
         self._take_job(track)
-        if job.status == "completed" and not track.job_done:
+        # `stale` says only that GitHub no longer shows the job, which may well be running.
+        if job.status == "completed" and job.conclusion != "stale" and not track.job_done:
             track.job_done = True  # GitHub itself drops a runner after its one job.
             self._roster.move(
                 track, "draining", job_id=job.id, registered=False, reason="its job is done"

@@ -37,3 +37,10 @@ def test_only_an_answer_asked_for_after_the_last_news_holds_a_queued_job_back():
     assert hear(ledger, "waiting", 13, asked_at=11).status == "waiting"
     hear(ledger, "in_progress", 14)
     assert hear(ledger, "queued", 16, asked_at=15).status == "in_progress"
+
+
+def test_a_webhook_that_comes_late_does_not_lengthen_its_job():
+    stamps = {"created_at": 10, "started_at": 20, "completed_at": 50}
+    late = JobNews(1, 1, "acme/app", "completed", ("ci",), runner_name="r", **stamps)
+    job = Ledger("i").after(late, 3600, None)
+    assert (job.started_at, job.completed_at) == (20, 50)
