@@ -99,8 +99,6 @@ class Crowd:
         for host in HOSTS:
             await self._join(host)
         await self._demo.controller.fleet.edit(_furnish)
-        for name in [*WORK] * 3:
-            self._queue(self._random.choice(REPOSITORIES), name)
         # One that no pool serves, for the pages to explain.
         labels = ["self-hosted", "gpu"]
         self._demo.github.queue(labels, repository="search", workflow="Train", name="embeddings")
@@ -135,6 +133,9 @@ class Crowd:
         self._agenda.after(seconds, finish)
 
     async def _keep_coming(self) -> None:
+        for name in [*WORK] * 3:  # The day is under way already.
+            await trio.sleep(0.2)
+            self._queue(self._random.choice(REPOSITORIES), name)
         for at, repository, name in arrivals(self._random, now()):
             await trio.sleep(max(at - now(), 0))
             self._queue(repository, name)

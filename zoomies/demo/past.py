@@ -22,7 +22,7 @@ async def invent(controller: Controller, slots: int) -> None:
     store.commit(
         [it for it in jobs if it.completed_at and it.completed_at < end], (), lambda _: None
     )
-    for step in range(int(HOUR / SAMPLE_EVERY), 0, -1):
+    for step in range(int(HOUR / SAMPLE_EVERY), -1, -1):
         await store.add_sample(_sample(jobs, end - step * SAMPLE_EVERY, slots))
 
 

@@ -73,7 +73,7 @@ class Ask:
     def link(self, **changes: object) -> str:
         """This page with other values in its query. Any change starts from the first page."""
         query = {**self.request.query_params, "page": None, **changes}
-        return "?" + urlencode({name: it for name, it in query.items() if it})
+        return f"{self.request.url.path}?{urlencode({key: it for key, it in query.items() if it})}"
 
     def page(self, template: str, status: int = 200, /, **context: Any) -> Response:
         caller, form = self.visit.caller, context.get("form")

@@ -187,6 +187,8 @@ class Form:
             except Refused as refusal:
                 asked, blamed = self.question, self.blame(refusal)
                 left = [key for key in keys if key not in blamed]
+                if blamed and left == keys:  # A field that was left alone: a neighbour needs it.
+                    left = [it for it in keys if it.split(".")[0] != blamed[0].split(".")[0]]
                 if left == keys and self.question == asked:
                     return None
                 keys = left

@@ -18,8 +18,15 @@ class Shown:
         self.notice, self.to = (
             unquote(reply.headers.get(it, "")) for it in ("x-notice", "x-location")
         )
-        self.words = " ".join(html.unescape(re.sub(r"<[^>]*>", " ", self.html)).split())
-        self.wrong = re.findall(r'name="([^"]+)"[^>]*aria-invalid', self.html)
+
+    @property
+    def words(self):
+        return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", self.html)).split())
+
+    @property
+    def wrong(self):
+        """The fields that are marked as mistakes."""
+        return re.findall(r'name="([^"]+)"[^>]*aria-invalid', self.html)
 
     def value(self, name):
         found = re.search(

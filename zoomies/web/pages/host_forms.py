@@ -1,5 +1,6 @@
 """Adding a host, and the dialogs that edit one. Each says what it would do before it is saved."""
 
+from collections import Counter
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -26,13 +27,20 @@ REPORTED = ("os", "arch")  # A selector finds these with no label.
 @routes.form("/hosts/new", "admin")
 async def add(ask: Ask) -> Response:
     pools = ask.caller.snapshot.visible_pools.values()
-    selected = {key: it for pool in pools for key, it in pool.host_selector.items()}
-    labels = {key: it for key, it in selected.items() if key not in REPORTED}
+    selected = sorted(
+        {it for pool in pools for it in pool.host_selector.items() if it[0] not in REPORTED}
+    )
+    values = Counter(key for key, _ in selected)
+    labels = {
+        key: it for key, it in selected if values[key] == 1
+    }  # Where pools differ, it is asked.
     form, made = Form(JoinTokenSpec, {"ttl": "1h", "labels": labels}, ask.fields), None
     if ask.saving:
         with form.catching():
             made = await hosts.create_join_token(ask.caller, form.filled(), ask.origin)
-    return ask.page("hosts/add", form=form, made=made, tokens=hosts.join_tokens(ask.caller))
+    return ask.page(
+        "hosts/add", form=form, made=made, selected=selected, tokens=hosts.join_tokens(ask.caller)
+    )
 
 
 @routes.action("/hosts/tokens/{id}/revoke", "admin")

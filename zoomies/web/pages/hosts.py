@@ -124,7 +124,7 @@ async def lift(ask: Ask) -> Response:
 
 @routes.action("/hosts/{id}/recheck", "operator")
 async def recheck(ask: Ask) -> Response:
-    found = hosts.priority(ask.caller, ask.id)
+    found = await agents.check_priority(ask.caller, ask.id)
     return ask.done(f"Its latest measurements earn a score of {found.measured_score}.")
 
 

@@ -40,7 +40,7 @@ async def log(ask: Ask) -> Response:
         text = _ESCAPES.sub("", (await work.log(ask.caller, ask.id)).log)
     except (Refused, Unanswered) as failure:
         text = f"The log could not be read: {getattr(failure, 'message', 'its host is silent')}"
-    return Response(text or "No output is kept for this runner.", media_type="text/plain")
+    return Response(text or "There is no output to show.", media_type="text/plain")
 
 
 @routes.form("/runners/{id}/drain", "operator")

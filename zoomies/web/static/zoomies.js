@@ -17,6 +17,8 @@ async function request(url, options) {
 let noticeTimer;
 function announce(words) {
   const notice = document.getElementById("notice");
+  notice.togglePopover(false); // Shown anew, it goes above an open dialog.
+  notice.togglePopover(true);
   notice.textContent = words;
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => (notice.textContent = ""), 5000);
@@ -311,8 +313,9 @@ addEventListener("pageshow", (event) => event.persisted && listen());
 addEventListener("hashchange", followHash);
 listen();
 followHash();
-const here = document.querySelector("#places [aria-current]");
-if (here) here.parentElement.scrollLeft = here.offsetLeft - innerWidth / 3;
+for (const here of document.querySelectorAll("a[aria-current]")) {
+  here.parentElement.scrollLeft = here.offsetLeft - innerWidth / 3;
+}
 document.querySelectorAll("[data-log]").forEach(followLog);
 announce(sessionStorage.getItem("notice") ?? "");
 sessionStorage.removeItem("notice");
