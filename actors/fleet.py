@@ -14,7 +14,7 @@ from actors.config.upkeep import Upkeep
 from actors.host.actor import HostActor
 from actors.host.messages import FetchLog, PrewarmNow, Reported
 from actors.installation.actor import InstallationActor
-from actors.installation.messages import Deliver
+from actors.installation.messages import Deliver, Probe
 from actors.model.errors import NotFound
 from actors.model.frames import Report
 from actors.model.host import Host
@@ -78,6 +78,13 @@ class Fleet:
     async def deliver(self, installation_id: str, news: JobNews) -> None:
         """Returns once a webhook's news is stored."""
         await self._ask(installation_id, partial(Deliver, news))
+
+    async def probe(self, installation_id: str) -> None:
+        """Returns once the installation's status shows the result."""
+        await self._ask(installation_id, Probe)
+
+    def access_changed(self, installation_id: str) -> None:
+        self.world.tell(installation_id, Probe())
 
     def report(self, host_id: str, report: Report) -> None:
         self.world.tell(host_id, Reported(report))

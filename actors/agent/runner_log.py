@@ -18,12 +18,14 @@ DEREGISTERED = "GitHub dropped its registration"
 _STAMP = r"(?:\d{4}-\d\d-\d\d \d\d:\d\d:\d\dZ: )"
 _ONLINE = re.compile(_STAMP + r"Listening for Jobs\s*$")
 _JOB = re.compile(_STAMP + r"(?:Running job: |Job .* completed with result: )")
+_ENDED = re.compile(_STAMP + r"Job .* completed with result: ")
 _OUTDATED = re.compile(r"(?:version (v?\d[\d.]{0,20}) )?is deprecated and cannot receive messages")
 _DELETED = "The runner registration has been deleted from the server"
 
 
 class RunnerLog:
-    def __init__(self) -> None:
+    def __init__(self, reusable: bool = False) -> None:
+        self._reusable = reusable
         self.came_online = self.took_job = False
         self.doom = ""  # Why it will never get a job.
         self._lines: deque[str] = deque(maxlen=LINES_KEPT)
@@ -38,8 +40,12 @@ class RunnerLog:
 
     def read(self, line: str) -> bool:
         """Returns whether the line was news."""
-        line = line[:LONGEST_LINE].rstrip().replace("\0", "")
+        whole, line = line, line[:LONGEST_LINE].rstrip().replace("\0", "")
         self._lines.append(line)
+        if self._reusable and _ENDED.match(whole):
+            # A job could forge this, so a runner is stopped only once GitHub has let it go too.
+            self.came_online, self.took_job = True, False
+            return True
         if self.took_job:  # From here on a job can write to the log, so nothing in it is believed.
             return False
         if _JOB.match(line):

@@ -41,7 +41,7 @@ class Tenant:
     ) -> None:
         self.workload = workload
         self.engine = engine
-        self.log = RunnerLog()
+        self.log = RunnerLog(workload.reusable)
         self.account = Account(workload.allocation, born_at)
         self.watched = False  # Measuring it has begun.
         self.image_id = ""
@@ -118,7 +118,7 @@ class Tenant:
 
     async def _stop(self, even_if_busy: Callable[[], bool]) -> None:
         if self.running and not even_if_busy():
-            fresh = RunnerLog()
+            fresh = RunnerLog(self.workload.reusable)
             for line in await self.engine.log(self.workload.id):
                 fresh.read(line)
             if fresh.took_job or self.log.took_job:

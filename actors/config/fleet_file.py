@@ -48,11 +48,11 @@ class Plan:
     notes: list[str] = field(default_factory=list)  # What was skipped or left alone, and why.
 
 
-def populate(draft: Draft, file: FleetFile) -> None:
+def populate(draft: Draft, file: FleetFile, **installation: object) -> None:
     """Builds the file's fleet in an empty draft, with every pool on one stand-in organisation."""
     settings.change(draft, _settings_of(file) | {"scheduler.auto_pools_installation": None})
     credentials = {"token": STAND_IN_SECRET, "webhook_secret": STAND_IN_SECRET}
-    stand_in = installations.add(draft, {"target": STAND_IN} | credentials)
+    stand_in = installations.add(draft, {"target": STAND_IN, **credentials, **installation})
     documents: list[Spec] = []
     for entry in file.pools:
         if entry.installation and not entry.installation.startswith("ins_"):

@@ -8,21 +8,25 @@ from actors.config.pools import check_cache
 from actors.model.errors import Conflict, Invalid
 from actors.model.installation import Installation, InstallationSpec
 from actors.model.schema import patched, validate
-from actors.model.snapshot import named
+from actors.model.snapshot import Snapshot, named
 
 
 def add(draft: Draft, fields: Mapping[str, Any]) -> Installation:
     spec = validate(InstallationSpec, patched(InstallationSpec, {}, fields))
-    if twin := named(draft.snapshot.installations.values(), spec.target):
+    refuse_twin(draft.snapshot, spec.target)
+    installation = _with_url(draft, Installation(**dict(spec), id=draft.new_id("ins")))
+    draft.put(installation)
+    draft.audit("installation.add", installation.target, installation_id=installation.id)
+    return installation
+
+
+def refuse_twin(snapshot: Snapshot, target: str) -> None:
+    if twin := named(snapshot.installations.values(), target):
         raise Conflict(
             "installation.exists",
             f"{twin.target} is installed already; change it with `zoomies installations edit`",
             "target",
         )
-    installation = _with_url(draft, Installation(**dict(spec), id=draft.new_id("ins")))
-    draft.put(installation)
-    draft.audit("installation.add", installation.target, installation_id=installation.id)
-    return installation
 
 
 def edit(draft: Draft, name: str, patch: Mapping[str, Any]) -> Installation:

@@ -1,18 +1,22 @@
 """An installation actor owns the credentials, the rate budget, the job ledger and polling."""
 
 from actors.installation.budget import Budget
+from actors.installation.desk import Desk, Remembered
+from actors.installation.duties import Duties
 from actors.installation.jobs import FallbackDue, Jobs
 from actors.installation.ledger import COMPLETED_KEPT, closed, in_doubt
 from actors.installation.matching import Matcher
-from actors.installation.messages import Deliver, Deregister, Finished, Register, Withdraw
+from actors.installation.messages import Deliver, Deregister, Finished, Probe, Register, Withdraw
+from actors.installation.reconciling import Reconciler
 from actors.installation.registrar import Registrar
-from actors.installation.roll_call import RollCall
+from actors.installation.reruns import Reruns
 from actors.installation.sweep import Sweep, Swept
 from actors.model.host import Host
-from actors.model.installation import Installation
-from actors.model.job import JobNews
+from actors.model.installation import Installation, is_hosted
+from actors.model.job import Job, JobNews
 from actors.model.pool import Pool, SizePin
 from actors.model.ports.github import GitHubError, Rejected
+from actors.model.ports.scale_sets import SetJob
 from actors.model.ports.store import Record
 from actors.model.settings import Setting
 from actors.model.views import InstallationStatus
@@ -52,22 +56,30 @@ class InstallationActor(Member):
         self._id = installation_id
         self._installation: Installation | None = None
         self._steering = Steering(self, installation_id)
-        self._jobs = Jobs(self, installation_id, self._steering.moved)
-        self._budget = Budget(1, self._wake_at)
-        self._registrar = Registrar(world, lambda error: self._note("registering", error))
+        self._jobs = Jobs(self, installation_id, self._moved)
+        self._desk = desk = Desk(self, installation_id, lambda: self.post(NEWS))
+        self._budget = Budget(1, lambda when: self.at(when, TURN), self._limited)
+        self._duties = Duties(desk, self._probed, self._heard)
+        self._registrar = Registrar(desk, self._duties, lambda it: self._note("registering", it))
+        self._reconciler = Reconciler(desk, self._registrar.download)
+        self._jobs.on_lost = Reruns(desk, self._jobs.rerun).add
         self._sweep = Sweep(self._jobs.ledger, lambda *found: self.post(_Found(*found)))
-        self._roll_call = RollCall(self, installation_id)
+        self._sweep.is_unheard = self._jobs.outcomes.is_unheard
+        self._heard_until = 0.0
         self._replies: list[Reply[None]] = []
         self._errors: dict[str, tuple[int, GitHubError]] = {}
         self._swept_at: float | None = None  # When the last sweep began. None while one runs.
+        self._sweeping_since = 0.0
         self._polled_at: float | None = None
 
     async def load(self) -> None:
         store, jobs = self.world.store, self._jobs
+        await self._desk.load()
         for runner in await store.open_runners(installation_id=self._id):
             jobs.outcomes.add(runner)
         for job in await store.completed_jobs(COMPLETED_KEPT, installation_id=self._id):
             jobs.restore(job)
+            self._heard_until = job.completed_at or 0.0
         for job in await store.open_jobs(self._id):
             jobs.restore(job)
 
@@ -79,6 +91,8 @@ class InstallationActor(Member):
                 self.world.tell(pool.id, Restarted(self._id))
                 self._restate(pool.id)
         self._poll()
+        self._duties.start(self._heard_until)
+        self.spawn(self._reconciler.run)
 
     def receive(self, message: object) -> None:
         jobs = self._jobs
@@ -97,12 +111,15 @@ class InstallationActor(Member):
                     reply.give(None)
             case Register(runner):
                 jobs.outcomes.add(runner)
+                self._reconciler.stir()
                 self.spawn(self._register, message)
             case Withdraw(name):
                 self._budget.withdraw(name)
             case Deregister(name=name):
                 jobs.outcomes.spend(name)
-                self.spawn(self._registrar.deregister, message)
+                outcome = jobs.outcomes.get(name)
+                kind = outcome.runner.kind if outcome else "jit"
+                self.spawn(self._registrar.deregister, message, kind)
             case Finished():
                 jobs.finished(message)
             case _Found(found, asked_at):
@@ -129,12 +146,18 @@ class InstallationActor(Member):
                     self.post(REMATCH)
                 elif change.touches(Host) and REMATCH not in self.deadlines:
                     self.at(now() + REMATCH_AFTER, REMATCH)
+            case Remembered(event):
+                event.set()
+            case Probe(reply):
+                self._desk.github.admin.forget_token()
+                self._sweep.relist()
+                self._duties.checkup.soon(reply)
             case Steer(state):
                 self._steering.steer(state)
             case ReadVariables():
                 self.spawn(self._steering.read, message)
             case Restarted(route_id) if route_id in self._steering.routes:
-                self._steering.restate(route_id, jobs.ledger)
+                self._steering.restate(route_id, self._duties.load(jobs.ledger))
             case Restarted(pool_id):
                 self._restate(pool_id)
 
@@ -156,26 +179,34 @@ class InstallationActor(Member):
         )
         # Jobs pile up in an outage whatever their member, and webhooks are lost in it.
         sound = self._polled_at is not None and self._polled_at > self._budget.down_at
-        self._steering.reconciled(self._polled_at if sound else None)
-        until = self._budget.limited_until
+        self._steering.reconciled(self._polled_at if sound else None, self._duties.heard_at)
+        until, duties = self._budget.limited_until, self._duties
         self.world.board.installations[self._id] = InstallationStatus(
             next(errors, ""),
             None if reached(until) else until,
             self._polled_at,
             dict(jobs.unmatched),
+            duties.checkup.missing,
+            self._desk.warnings,
+            duties.groups.unresolved,
+            {id: it.error for id, it in duties.listeners.items() if it.error and it.pool},
+            self._sweeping_since if self._swept_at is None else None,
         )
+        while duties.checkup.answered:
+            duties.checkup.answered.pop().give(None)
 
     def _configure(self) -> None:
         snapshot = self.world.snapshot
         installation = snapshot.installations[self._id]
-        if installation != self._installation:
+        if new_client := installation != self._installation:
             self._installation, self._errors = installation, {}
-            self._registrar.github = self._sweep.github = self.world.github(
-                installation, self._budget
-            )
+            self._desk.installation = installation
+            self._desk.github = self._sweep.github = self.world.github(installation, self._budget)
+            self._budget.paces = is_hosted(installation.api_url)
             self._sweep.relist()
             if self._swept_at is not None:
                 self._poll()
+        self._duties.configure(new_client)
         self._jobs.matcher = Matcher(snapshot, installation)
         self._steering.configure(self._sweep.github)
         self._budget.concurrency = snapshot.settings.scheduler.registration_concurrency
@@ -189,6 +220,8 @@ class InstallationActor(Member):
     def _restate(self, pool_id: str) -> None:
         jobs = (job for job in self._jobs.ledger.open.values() if job.pool_id == pool_id)
         self.world.tell(pool_id, OpenJobs(tuple(jobs)))
+        if listener := self._duties.listeners.get(pool_id):
+            listener.restate()
 
     def _plan_poll(self) -> None:
         if self._swept_at is not None:
@@ -201,14 +234,31 @@ class InstallationActor(Member):
         ]:
             jobs.hear(closed(job, "stale"), None)
         self.cancel(POLL)
-        self._swept_at = None
-        self._roll_call.consider(self._sweep.github)
+        self._swept_at, self._sweeping_since = None, now()
         self.spawn(self._sweep.run, github.poll_interval, github.poll_fallback)
 
-    def _wake_at(self, when: float) -> None:
-        self.at(when, TURN)
-        if self._budget.limited_until == when:
-            self.post(NEWS)
+    def _limited(self) -> None:
+        self.post(NEWS)
+        self.at(self._budget.limited_until, NEWS)
+
+    def _probed(self, error: GitHubError | None, mended: bool) -> None:
+        self._note("probing", error)
+        if mended:
+            self._errors = {}
+            self._sweep.relist()
+            if self._swept_at is not None:
+                self._poll()
+
+    def _moved(self, old: Job | None, job: Job) -> None:
+        if not self._duties.is_a_sets(job):
+            self._steering.moved(old, job)
+
+    def _heard(self, told: tuple[SetJob, ...], changed: list[Job]) -> None:
+        for job in changed:
+            self._steering.moved(None, job)
+        for it in told:
+            if it.runner_name and it.repository:
+                self._sweep.tip(it.runner_name, it.repository, it.run_id)
 
     def _note(self, doing: str, error: GitHubError | None) -> None:
         """A failure stands until the same kind of call works. An outage ends with any that does."""

@@ -8,10 +8,11 @@ from actors.installation.ledger import Ledger
 from actors.installation.matching import Matcher
 from actors.installation.messages import Finished
 from actors.installation.outcomes import Outcomes, standing
+from actors.installation.reruns import is_owed
 from actors.installation.routing import Classes, is_routed, route
 from actors.model.errors import Conflict
 from actors.model.event import Event
-from actors.model.job import Job, JobNews
+from actors.model.job import Job, JobNews, Rerun
 from actors.model.platform import ANY_PLATFORM
 from actors.pool.messages import JobChanged
 from actors.runtime import message, now, reached
@@ -29,6 +30,7 @@ class FallbackDue:
 
 class Jobs:
     matcher: Matcher
+    on_lost: Callable[[Job], None]  # With a job that is to be run again.
 
     def __init__(
         self, actor: Member, installation_id: str, on_move: Callable[[Job | None, Job], None]
@@ -48,6 +50,8 @@ class Jobs:
             self.classes.learn(job, self._world.snapshot.settings)
         if outcome := self.outcomes.get(job.runner_name):
             outcome.job_id = job.id
+        if job.rerun == "due":
+            self.on_lost(job)
 
     def refusal(self, news: JobNews) -> Conflict | None:
         """A poll finds a job that was refused, once there is room for it."""
@@ -77,7 +81,8 @@ class Jobs:
             self._audit("job.start", job)
         if job.host_id and job.status == "completed":
             self._audit("job.complete", job)
-            self.outcomes.spend(job.runner_name or "")
+            if outcome and outcome.runner.kind != "reusable":
+                self.outcomes.spend(outcome.runner.name)
         self._put(old, job)
 
     def finished(self, message: Finished) -> None:
@@ -87,8 +92,17 @@ class Jobs:
         if outcome := self.outcomes.get(runner.name):
             outcome.fault, outcome.peaks = message.fault, message.peaks
             self.outcomes.spend(runner.name)
+            if runner.kind == "reusable":
+                outcome.job_id = runner.job_id  # Its earlier jobs are not to blame.
             if outcome.job_id is not None and (old := self.ledger.get(outcome.job_id)):
                 self._put(old, outcome.onto(old))
+
+    def rerun(self, job: Job, outcome: Rerun) -> None:
+        job = replace(self.ledger.get(job.id) or job, rerun=outcome)
+        self.ledger.put(job, now())
+        self.unsaved[job.id] = job
+        if outcome == "asked":
+            self._audit("job.rerun", job)
 
     def rematch(self, job_ids: list[int]) -> None:
         for old in filter(None, map(self.ledger.queued.get, job_ids)):
@@ -114,6 +128,8 @@ class Jobs:
 
     def _put(self, old: Job | None, job: Job) -> None:
         world = self._world
+        if job.fault and not job.rerun and is_owed(job, world.snapshot):
+            self.on_lost(job := replace(job, rerun="due"))
         self.ledger.put(job, now())
         self.unsaved[job.id] = job
         self._tally(job, 1)

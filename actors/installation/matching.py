@@ -2,7 +2,7 @@
 
 Its runners must carry every label that the job asks for. Among such pools the one with the fewest
 labels that the job did not ask for wins, then the name, then the id. Room and priority play no
-part.
+part. A job that a scale set carries is that set's alone, since GitHub assigns it there.
 """
 
 from functools import cached_property
@@ -60,6 +60,8 @@ class Matcher:
         if not ours:
             return "other_installation" if fitting else "no_pool"
         ours.sort(key=lambda it: (len(set(map(str.lower, it.labels)) - asked), it.name, it.id))
+        if sets := [Candidate(it, ANY_PLATFORM) for it in ours if it.scale_set]:
+            return sets
         if platform == ANY_PLATFORM:
             return [Candidate(pool, platform) for pool in ours]
         admitted = {it.id: list(map(platform.admits, self._platforms(it))) for it in ours}
@@ -96,6 +98,8 @@ class Matcher:
 
 def _carries(pool: Pool, asked: set[str]) -> bool:
     """Whether some runner of the pool could carry all these labels."""
+    if pool.scale_set:
+        return bool(asked) and asked <= pool.set_labels
     missing = asked - {label.lower() for label in pool.labels}
     if not asked or (missing and pool.no_default_labels) or not missing <= DEFAULT_LABELS:
         return False

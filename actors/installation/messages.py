@@ -15,6 +15,13 @@ class Deliver:
 
 
 @message
+class Probe:
+    """An operator asks for the connection to be checked, or GitHub says that it has changed."""
+
+    reply: Reply[None] | None = None
+
+
+@message
 class Register:
     runner: Runner
     labels: tuple[str, ...]

@@ -46,6 +46,11 @@ class Outcomes:
     def get(self, name: str | None) -> Outcome | None:
         return (self._live.get(name) or self._spent.get(name)) if name else None
 
+    def is_unheard(self, name: str) -> bool:
+        """Whether it is a runner of ours whose job, if it took one, is not known."""
+        outcome = self.get(name)
+        return outcome is not None and outcome.job_id is None
+
     def add(self, runner: Runner) -> None:
         self._live[runner.name] = Outcome(runner, runner.job_id)
 

@@ -5,15 +5,17 @@ from collections.abc import Callable
 import trio
 
 from actors.installation.budget import Withdrawn
+from actors.installation.desk import Desk
+from actors.installation.duties import Duties
 from actors.installation.messages import Deregister, Deregistered, Register
 from actors.model.frames import Download
 from actors.model.platform import Platform
-from actors.model.ports.github import GitHub, GitHubError, Rejected, Removal, Unavailable
+from actors.model.ports.github import GitHubError, Registration, Rejected, Removal, Unavailable
+from actors.model.runner import Kind
 from actors.pool.messages import NotRegistered, Registered
 from actors.runtime import now
-from actors.world import World
 
-DEFAULT_GROUP = 1
+NOT_FOUND = 404
 NAME_TAKEN = 409
 DOWNLOAD_KEPT = 300.0  # Its address may carry a token that soon lapses.
 SECOND_LOOK = 15.0
@@ -21,10 +23,10 @@ RETRY = {Unavailable: 0.5, Rejected: 60.0}
 
 
 class Registrar:
-    github: GitHub
-
-    def __init__(self, world: World, outcome: Callable[[GitHubError | None], None]) -> None:
-        self._world, self._outcome = world, outcome
+    def __init__(
+        self, desk: Desk, duties: Duties, outcome: Callable[[GitHubError | None], None]
+    ) -> None:
+        self._desk, self._world, self._duties, self._outcome = desk, desk.world, duties, outcome
         self._downloads: dict[Platform, tuple[float, Download]] = {}
         self._one_lookup = trio.StrictFIFOLock()
         self._deleting: set[tuple[str, str]] = set()
@@ -34,21 +36,36 @@ class Registrar:
         runner, asked = request.runner, False
         answer: Registered | NotRegistered
         try:
-            download = await self._download(runner.platform) if request.needs_program else None
-            asked = True
-            registration = await self.github.register(runner.name, request.labels, DEFAULT_GROUP)
-            answer = Registered(runner, registration, download)
+            download = await self.download(runner.platform) if request.needs_program else None
+            github, group_id = self._desk.github, None
+            if runner.kind == "set":
+                set_id = await self._duties.set_id(runner.pool_id)
+                asked = True
+                made = await github.sets.register(set_id, runner.name)
+            else:
+                group = await self._duties.groups.of(runner.pool_id)
+                asked, group_id = runner.kind == "jit", group.id
+                if asked:
+                    made = await github.register(runner.name, request.labels, group.id)
+                else:
+                    made = Registration(
+                        None, "", await github.enrolment(request.labels, group.name)
+                    )
+            answer = Registered(runner, made, download, group_id)
             self._outcome(None)
         except Withdrawn:
             answer = NotRegistered(runner.id, "it was no longer wanted")
         except GitHubError as error:
-            self._outcome(error)
+            if asked or runner.kind != "set":  # A set's own trouble is its pool's problem.
+                self._outcome(error)
+            if isinstance(error, Rejected) and error.status == NOT_FOUND:
+                self._duties.checkup.soon()  # Its group may have been deleted.
             lasting = isinstance(error, Rejected) and error.status != NAME_TAKEN
             answer = NotRegistered(runner.id, str(error), asked and not lasting, lasting)
         self._world.tell(runner.pool_id, answer)
         return isinstance(answer, Registered)
 
-    async def deregister(self, request: Deregister) -> None:
+    async def deregister(self, request: Deregister, kind: Kind) -> None:
         key = request.runner_id, request.asker
         if key in self._deleting:
             return
@@ -56,27 +73,34 @@ class Registrar:
         removal = None
         while not removal:
             try:
-                removal = await self._remove(request)
+                removal = await self._remove(request, kind)
             except GitHubError as error:
                 self._outcome(error)
                 await trio.sleep(RETRY[Rejected if isinstance(error, Rejected) else Unavailable])
         self._deleting.discard(key)
         self._world.tell(request.asker, Deregistered(request.runner_id, removal))
 
-    async def _remove(self, request: Deregister) -> Removal:
-        if request.github_id is not None:
-            return await self.github.deregister(request.github_id)
+    async def _remove(self, request: Deregister, kind: Kind) -> Removal:
+        github, id = self._desk.github, request.github_id
         # The call that made it may still be on its way, so one absence proves nothing.
-        for wait in (0.0, SECOND_LOOK):
+        for wait in (0.0, SECOND_LOOK) if id is None else ():
             await trio.sleep(wait)
-            for listed in await self.github.runners(request.name):
-                if listed.name == request.name:
-                    return await self.github.deregister(listed.id)
-        return "absent"
+            if kind == "set":
+                id = await github.sets.named(request.name)
+            else:
+                id = next((it.id for it in await github.runners(request.name)), None)
+            if id is not None:
+                break
+        if id is None:
+            return "absent"
+        return await (github.sets if kind == "set" else github).deregister(id)
 
-    async def _download(self, platform: Platform) -> Download:
+    async def download(self, platform: Platform) -> Download:
         async with self._one_lookup:
             known = self._downloads.get(platform)
             if not known or now() > known[0] + DOWNLOAD_KEPT:
-                known = self._downloads[platform] = now(), await self.github.download(platform)
+                known = self._downloads[platform] = (
+                    now(),
+                    await self._desk.github.download(platform),
+                )
             return known[1]

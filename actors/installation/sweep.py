@@ -22,6 +22,7 @@ FULL_CYCLE = 780.0
 RELIST_AFTER = 300.0
 QUIET_RUNS = 50  # About so many are read in one sweep, over all repositories.
 READERS = 4
+MOST_TIPS = 10_000
 GONE = (404, 410)
 LONGEST_RUN = 35 * 86400.0
 
@@ -35,6 +36,7 @@ class Swept:
 
 class Sweep:
     github: GitHub
+    is_unheard: Callable[[str], bool]  # Whether a runner of ours has no job in the ledger.
 
     def __init__(self, ledger: Ledger, found: Callable[[list[JobNews], float], None]) -> None:
         """`found` gets what differs from the ledger, and when GitHub was asked."""
@@ -43,6 +45,7 @@ class Sweep:
         self._listed_at = -math.inf
         self._active_at: dict[str, float] = {}
         self._read_at: dict[str, float] = {}
+        self._tips: dict[str, tuple[str, int]] = {}  # Each runner's repository and run.
         self._readable: set[str] = set()  # Repositories whose runs GitHub has shown us.
         self._run_read_at: dict[int, float] = {}  # Of each run that has an open job.
         self._error: GitHubError | None = None
@@ -50,6 +53,11 @@ class Sweep:
 
     def saw(self, repository: str) -> None:
         self._active_at[repository] = now()
+
+    def tip(self, runner_name: str, repository: str, run_id: int) -> None:
+        """A scale set names a job's runner and run, but not the id that the ledger keeps it by."""
+        if len(self._tips) < MOST_TIPS:
+            self._tips[runner_name] = repository, run_id
 
     def relist(self) -> None:
         self._listed_at = -math.inf
@@ -75,6 +83,8 @@ class Sweep:
             async with trio.open_nursery() as readers:
                 for _ in range(min(READERS, len(due))):
                     readers.start_soon(self._read_all, queue, discover)
+        if self._tips:
+            await self._follow_tips()
         return Swept(began_at, self._error, self._truncated)
 
     async def recheck(self, job: Job) -> None:
@@ -83,6 +93,22 @@ class Sweep:
             await self._recheck(Repository(job.repository, job.public), job)
         except GitHubError:
             return
+
+    async def _follow_tips(self) -> None:
+        tips, self._tips, runs = self._tips, {}, dict[tuple[str, int], set[str]]()
+        for runner_name in filter(self.is_unheard, tips):
+            runs.setdefault(tips[runner_name], set()).add(runner_name)
+        for (name, run_id), runners in runs.items():
+            repository, asked_at = self._repositories.get(name, Repository(name)), now()
+            try:
+                jobs = await self.github.run_jobs(repository, run_id)
+            except Rejected:
+                continue
+            except GitHubError:
+                self._tips |= dict.fromkeys(runners, (name, run_id))
+                continue
+            if theirs := [news for news in jobs if news.runner_name in runners]:
+                self._found(theirs, asked_at)
 
     def _due(self, interval: float) -> dict[str, Repository]:
         known = self._repositories

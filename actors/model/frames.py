@@ -53,6 +53,16 @@ class Download:
     token: str | None = None
 
 
+@dataclass(frozen=True, slots=True, repr=False)
+class Enrolment:
+    """What `config.sh` needs to register a runner that takes job after job."""
+
+    url: str
+    token: str
+    labels: tuple[str, ...]
+    group: str = ""
+
+
 @dataclass(frozen=True, slots=True)
 class CacheMount:
     source: str  # A volume prefix, or an absolute path.
@@ -71,6 +81,7 @@ class Workload:
     backend: Backend
     allocation: Allocation
     folders: Folders = Folders()
+    reusable: bool = False  # It takes job after job.
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +99,7 @@ class Launch:
     pids_limit: int = 0
     cache: CacheMount | None = None
     download: Download | None = None
+    enrolment: Enrolment | None = None  # In place of the JIT config.
 
     def __repr__(self) -> str:
         return f"Launch({self.workload.name})"
@@ -192,7 +204,7 @@ class Observed:
     workload: Workload
     phase: Phase
     came_online: bool = False
-    took_job: bool = False
+    took_job: bool = False  # For a reusable runner, whether it has one now.
     exit: Exit | None = None
     peaks: Peaks | None = None
     image_id: str = ""

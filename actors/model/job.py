@@ -10,6 +10,8 @@ JobStatus = Literal["waiting", "queued", "in_progress", "completed"]
 STEP: dict[JobStatus, int] = {"waiting": 0, "queued": 1, "in_progress": 2, "completed": 3}
 
 Unmatched = Literal["no_pool", "other_installation", "uncovered", "public"]
+# What became of running a lost job again. Skipped: its run was past its first attempt, or too old.
+Rerun = Literal["due", "asked", "skipped", "refused"]
 Fault = Literal["runner_lost", "oom", "oom_sidecar"]
 
 
@@ -64,3 +66,4 @@ class Job:
     folders: Folders | None = None
     peaks: Peaks | None = None
     fault: Fault | None = None
+    rerun: Rerun | None = None

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from actors.model.platform import Platform, named_by
+from actors.model.platform import Platform, as_label, named_by
 from actors.model.schedule import Schedule, TimeZone
 from actors.model.schema import (
     Count,
@@ -262,6 +262,15 @@ class PoolSpec(Spec):
     def platform(self) -> Platform:
         """A pool labelled for a system or an architecture runs only there."""
         return named_by(label.lower() for label in self.labels)
+
+    @property
+    def set_labels(self) -> frozenset[str]:
+        """A scale set has one list for all its runners, so it names only what they all share."""
+        labels = {it.lower() for it in (self.name, *self.labels)}
+        if not self.no_default_labels:
+            os, arch = (as_label(self.host_selector.get(it, "")) for it in ("os", "arch"))
+            labels |= {"self-hosted", os if self.backend == "process" else "linux", arch}
+        return frozenset(labels - {""})
 
     @property
     def most_warm(self) -> int:

@@ -8,6 +8,8 @@ from actors.model.platform import Platform
 RunnerState = Literal[
     "provisioning", "registering", "idle", "busy", "draining", "failed", "removed"
 ]
+# How it is registered: by a JIT config from the REST API or from a scale set, or by itself.
+Kind = Literal["jit", "set", "reusable"]
 Source = Literal["pool", "host", "profile", "reduced", "history"]
 
 MOVES: dict[RunnerState, tuple[RunnerState, ...]] = {
@@ -117,6 +119,9 @@ class Runner:
     reason: str = ""  # Why it is draining, failed or removed.
     log: str = ""  # The last lines of one that failed.
     rescues: tuple[str, ...] = ()  # The labels of a route's origin, in place of its pool's own.
+    kind: Kind = "jit"
+    group_id: int | None = None
+    program: str = ""  # The file of the runner program, where there is no image.
 
     @property
     def open(self) -> bool:

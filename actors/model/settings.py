@@ -155,6 +155,8 @@ class AgentSettings(Spec):
     """The MTU of every network in the sidecar. 0 follows this machine's engine."""
     registry_mirror: str = ""
     """A registry mirror for the sidecar. Empty follows this machine's engine."""
+    ca_file: str = ""
+    """A PEM bundle of every CA that runners are to trust, for a GitHub behind a private one."""
     registry_auth_file: str = ""
     """A Docker `config.json` whose logins are used for pulls, and given to jobs with dind."""
     standby_urls: str = ""

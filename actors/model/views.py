@@ -117,6 +117,11 @@ class InstallationStatus:
     polled_at: float | None = None  # When the ledger was last reconciled in full.
     unmatched: Mapping[tuple[str, tuple[str, ...]], int] = field(default_factory=dict)
     """Queued jobs that ask for a self-hosted runner and have no pool, by cause and labels."""
+    missing: tuple[str, ...] = ()  # Permissions.
+    warnings: Mapping[str, str] = field(default_factory=dict)
+    unresolved_groups: Mapping[str, str] = field(default_factory=dict)  # Why, by pool.
+    set_errors: Mapping[str, str] = field(default_factory=dict)  # By pool.
+    sweeping_since: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

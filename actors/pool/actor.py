@@ -15,9 +15,11 @@ from actors.model.ids import new_id
 from actors.model.platform import Platform
 from actors.model.pool import Timing
 from actors.model.runner import LIVE, STARTING, Runner
+from actors.model.schedule import scheduled
 from actors.model.views import PoolStatus
 from actors.placement.messages import Grant, Holdings, Idle, Release
 from actors.pool import messages as m
+from actors.pool.assignments import Assignments
 from actors.pool.backoff import Backoff
 from actors.pool.crew import Crew, RunnerDue
 from actors.pool.history import History
@@ -48,6 +50,11 @@ class _Answer:
 
 
 @message
+class _ShiftDue:
+    """A window of the warm schedule opens or closes."""
+
+
+@message
 class _Replan:
     because: str
 
@@ -58,6 +65,7 @@ class PoolActor(Member):
         self._id = pool_id
         self._history = History()
         self._queue = Queue(pool_id, self._history)
+        self._assignments = Assignments()
         self._roster = Roster()
         self._rescues = Rescues(self._roster)
         self._coming = 0
@@ -114,8 +122,16 @@ class PoolActor(Member):
                 crew.due(track)
             case m.Vanished(runner_id) if track := tracks.get(runner_id):
                 crew.end(track, None, online=False)
+            case m.Assigned(moves=moves):
+                self._assignments.update(message)
+                for name, done in moves:
+                    if track := self._roster.by_name.get(name):
+                        crew.served(track, done, track.runner.job_id)
             case m.Outdated(runner_id, reason) if track := tracks.get(runner_id):
                 self._drain_free([track], reason)
+            case m.Regrouped(group_id):
+                strayed = [it for it in self._roster if it.runner.group_id not in (None, group_id)]
+                self._drain_free(strayed, "it is in the wrong runner group")
             case m.Retire(runner_ids, for_pool_id):
                 waiting = self.world.snapshot.pools.get(for_pool_id)
                 reason = f"a job of {waiting.name if waiting else 'another pool'} needs its room"
@@ -123,8 +139,13 @@ class PoolActor(Member):
                 self._idle = None
             case m.OpenJobs(jobs):
                 self._queue = Queue(self._id, self._history)
+                reusable = [it for it in self._roster if it.reusable]
+                for track in reusable:
+                    track.open_jobs = frozenset()
                 for job in jobs:
                     self.receive(m.JobChanged(job))
+                for track in reusable:
+                    crew.rest(track)
             case Rescue():
                 self._rescues.hear(message)
             case m.HostLost(host_id, reason):
@@ -132,13 +153,13 @@ class PoolActor(Member):
                     crew.lose(track, reason)
             case m.DrainHost(host_id, patience):
                 for track in self._on(host_id):
-                    if track.runner.state in FREE or patience is not None:
+                    if track.runner.state in FREE or track.reusable or patience is not None:
                         crew.drain(track, "its host was drained", _after(patience))
             case m.DrainRunner() | m.RemoveRunner():
                 self._obey(message)
             case _Answer(reply, runner):
                 reply.give(runner)
-            case Reconfigured():
+            case Reconfigured() | _ShiftDue():
                 self._configure()
             case Restarted(name):
                 self._restate(name)
@@ -149,6 +170,8 @@ class PoolActor(Member):
         if (next_at := queue.ripen(now() + 2 * EARLY - delay)) is not None:
             self.at(next_at + delay, _Replan("a job is old enough"))
         demand, twice, deferred = queue.demand(pool.repository_scale_up_limit)
+        if pool.scale_set:
+            demand = self._assignments.demand(len(roster.working))
         planned = self._rescues.plan(pool, demand, twice)
         self._shed(planned)
         self._count_coming()
@@ -161,8 +184,8 @@ class PoolActor(Member):
         live = sum(counts.values()) - counts["failed"]
         self.world.board.pools[self._id] = PoolStatus(
             runners=counts,
-            queued=len(queue),
-            oldest_queued_at=queue.oldest_queued_at,
+            queued=len(self._line),
+            oldest_queued_at=self._line.oldest_queued_at,
             live=live,
             desired=planned.desired,
             failures=self._backoff.status,
@@ -174,6 +197,11 @@ class PoolActor(Member):
         if pool.deleting and not live:
             self._part()
 
+    @property
+    def _line(self) -> Queue | Assignments:
+        """The pool's one source of demand."""
+        return self._assignments if self._pool.scale_set else self._queue
+
     def _count_coming(self) -> None:
         """A route that rescues this pool's jobs leaves out those that a runner is coming for."""
         before, self._coming = self._coming, self._roster.coming
@@ -184,6 +212,10 @@ class PoolActor(Member):
     def _configure(self) -> None:
         snapshot, crew = self.world.snapshot, self._crew
         pool = self._pool = snapshot.pools[self._id]
+        if pool.warm_schedule:
+            warm, until = scheduled(pool.warm_schedule, pool.time_zone, now() + 2 * EARLY)
+            self._pool = pool.model_copy(update={"min_runners": max(warm, pool.min_runners)})
+            self.at(until, _ShiftDue())
         crew.recipe = Recipe(pool, snapshot.installations[pool.installation], snapshot.settings)
         crew.timings = {name: pool.timing(name, snapshot.settings) for name in get_args(Timing)}
         self._demand = None
@@ -226,6 +258,7 @@ class PoolActor(Member):
             if id in wanted and host and self._may_create:
                 self._may_create -= 1
                 self._created.append(id)
+                rescues = self._rescues.labels_on(host.machine.platform)
                 self._crew.create(
                     Runner(
                         id=id,
@@ -240,7 +273,8 @@ class PoolActor(Member):
                         created_at=now(),
                         changed_at=now(),
                         recipe=recipe.digest,
-                        rescues=self._rescues.labels_on(host.machine.platform),
+                        kind=recipe.kind(rescues),
+                        rescues=rescues,
                     )
                 )
             elif not ((track := self._roster.tracks.get(id)) and track.runner.placed):
@@ -269,7 +303,7 @@ class PoolActor(Member):
                 self._id,
                 tuple((platform, tuple(ids)) for platform, ids in wanted.items()),
                 min(planned.for_jobs, asked, self._may_create),
-                self._queue.oldest_queued_at,
+                self._line.oldest_queued_at,
                 backoff.host_id,
                 self._queue.needs if rules.history_sizing == "on" else (),
                 self._may_create if self._may_create < asked else None,
@@ -367,7 +401,8 @@ class PoolActor(Member):
 
     def _drain_free(self, tracks: list[Track], reason: str) -> None:
         for track in tracks:
-            if track.runner.state in FREE:
+            # A reusable runner would take job after job, so it too is told, and finishes this one.
+            if track.runner.state in FREE or (track.reusable and track.runner.state == "busy"):
                 self._crew.drain(track, reason)
 
     def _on(self, host_id: str) -> list[Track]:

@@ -16,6 +16,7 @@ from actors.model.pool import Timing
 from actors.model.ports.github import Removal
 from actors.model.runner import LIVE, STARTING, Exit, Peaks, Runner
 from actors.model.units import format_duration
+from actors.pool import reuse
 from actors.pool.ending import ending_of
 from actors.pool.messages import NotRegistered, Registered
 from actors.pool.recipe import Recipe
@@ -54,6 +55,7 @@ class Crew:
         """Takes over a stored row. Its config may have reached its host, which will say."""
         track = self._roster.add(runner)
         track.launched, track.took_job = True, runner.state == "busy" or runner.job_id is not None
+        track.seen_busy = track.took_job
         if runner.state == "provisioning":
             self._roster.move(track, "registering")
         if runner.placed and runner.host_id not in self._world.snapshot.hosts:
@@ -85,10 +87,11 @@ class Crew:
         track.asking = False
         known = {"github_id": answer.registration.id, "registered": True}
         if track.runner.state == "provisioning":
-            self._roster.move(track, "registering", **known)
-            launch = self.recipe.launch(
-                track.runner, answer.registration.jit_config, answer.download
+            program = answer.download.filename if answer.download else ""
+            self._roster.move(
+                track, "registering", **known, group_id=answer.group_id, program=program
             )
+            launch = self.recipe.launch(track.runner, answer.registration, answer.download)
             track.launched = True
             self._world.tell(track.runner.host_id, Start(launch))
         else:
@@ -114,7 +117,7 @@ class Crew:
                 self._on_start_failure(track.runner, track.runner.reason, True)
         else:
             track.ask_at = now() + BUSY_RETRY
-            if track.runner.placed and not track.took_job:
+            if track.runner.placed and not (track.took_job or track.reusable):
                 self._take_job(track)
                 track.only_refused = True
         self._converge(track)
@@ -122,11 +125,14 @@ class Crew:
     def sighted(self, track: Track, observed: Observed) -> None:
         if not track.runner.placed:
             return
+        track.seen_busy = observed.took_job
         if observed.took_job:
             self._take_job(track)
         elif observed.came_online and track.runner.state == "registering":
             self._roster.move(track, "idle")
             self._on_online(False)
+        elif track.reusable:
+            reuse.rest(self._roster, track)
         if observed.phase == "ended":
             self.end(track, observed.exit or Exit(), observed.came_online, observed.peaks)
         else:
@@ -134,15 +140,29 @@ class Crew:
 
     def paired(self, track: Track, job: Job) -> None:
         """GitHub says that this runner took the job."""
+        if not track.reusable:
+            # `stale` says only that GitHub no longer shows the job, which may well be running.
+            self.served(track, job.status == "completed" and job.conclusion != "stale", job.id)
+            return
+        if job.status == "in_progress":
+            self._take_job(track)
+        reuse.note_job(self._roster, track, job)
+        self.rest(track)
+
+    def rest(self, track: Track) -> None:
+        reuse.rest(self._roster, track)
+        self._converge(track)
+
+    def served(self, track: Track, done: bool, job_id: int | None) -> None:
+        """An ephemeral runner has taken its one job."""
         self._take_job(track)
-        # `stale` says only that GitHub no longer shows the job, which may well be running.
-        if job.status == "completed" and job.conclusion != "stale" and not track.job_done:
+        if done and not track.job_done:
             track.job_done = True  # GitHub itself drops a runner after its one job.
             self._roster.move(
-                track, "draining", job_id=job.id, registered=False, reason="its job is done"
+                track, "draining", job_id=job_id, registered=False, reason="its job is done"
             )
-        elif track.runner.job_id != job.id:
-            self._roster.amend(track, job_id=job.id)
+        elif track.runner.job_id != job_id:
+            self._roster.amend(track, job_id=job_id)
         self._converge(track)
 
     def end(
@@ -242,7 +262,8 @@ class Crew:
             track.took_job = True
             if track.runner.state in FREE:
                 self._on_online(True)
-            self._roster.move(track, "busy", reason="")
+            if track.runner.state in FREE or not track.reusable:
+                self._roster.move(track, "busy", reason="")
 
     def _fail(self, track: Track, reason: str, starting: bool = False, log: str = "") -> None:
         if (state := track.runner.state) in LIVE:
@@ -252,7 +273,7 @@ class Crew:
                 self._on_start_failure(track.runner, reason, state == "idle")
 
     def _finish(self, track: Track, fault: Fault | None, peaks: Peaks | None = None) -> None:
-        runner = track.runner
+        runner, peaks = track.runner, None if track.reusable else peaks  # Those are of many jobs.
         if fault or peaks:
             self._world.tell(runner.installation_id, Finished(runner, fault, peaks))
         self._converge(track)

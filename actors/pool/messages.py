@@ -3,6 +3,7 @@
 from actors.model.frames import Download, Observed
 from actors.model.job import Job
 from actors.model.ports.github import Registration
+from actors.model.ports.scale_sets import Statistics
 from actors.model.runner import Runner
 from actors.placement.messages import Grant
 from actors.runtime import Reply, message
@@ -23,6 +24,22 @@ class OpenJobs:
 
 
 @message
+class Assigned:
+    """The latest word of the pool's scale set."""
+
+    statistics: Statistics
+    oldest_queued_at: float | None
+    moves: tuple[tuple[str, bool], ...]  # Runners that took a job, and whether it has ended.
+
+
+@message
+class Regrouped:
+    """The pool's runners belong in this runner group."""
+
+    group_id: int
+
+
+@message
 class Granted:
     grants: tuple[Grant, ...]
 
@@ -40,6 +57,7 @@ class Registered:
     runner: Runner
     registration: Registration
     download: Download | None = None
+    group_id: int | None = None
 
 
 @message

@@ -27,6 +27,13 @@ class Track:
     only_refused: bool = False  # All that says it has a job is that GitHub would not let it go.
     job_done: bool = False
     quit_early: bool = False  # It came online and ended at once, with no sign of a job.
+    # Who says that a reusable runner has a job now: its agent, and GitHub.
+    seen_busy: bool = False
+    open_jobs: frozenset[int] = frozenset()
+
+    @property
+    def reusable(self) -> bool:
+        return self.runner.kind == "reusable"
 
 
 class Roster:
@@ -37,6 +44,7 @@ class Roster:
             it: {} for it in get_args(RunnerState)
         }
         self.unpaired: set[str] = set()
+        self.working: set[str] = set()  # A scale set's runners that have a job.
         self.rescuers: dict[str, Track] = {}  # The free and the unpaired, which the census omits.
         self.leaving: dict[str, None] = {}
         self.unsaved: dict[str, Runner] = {}
@@ -74,19 +82,22 @@ class Roster:
     def review(self, track: Track) -> None:
         """Files a runner under what it now is, and forgets one with nothing left to clean up."""
         runner = track.runner
-        unpaired = track.took_job and runner.job_id is None
+        if runner.kind == "set":
+            counted, counts = self.working, track.took_job and not track.job_done
+        else:
+            counted, counts = self.unpaired, track.took_job and runner.job_id is None
         # One that has just ended still stands for its job, whose webhook may only be late.
         ending = runner.state == "removed" and runner.registered and now() < track.ask_at
-        unpaired = unpaired and (runner.state in ("busy", "draining") or ending)
+        counts = counts and (runner.state in ("busy", "draining") or ending)
         if runner.rescues:
-            if unpaired or runner.state in FREE:
+            if counts or runner.state in FREE:
                 self.rescuers[runner.id] = track
             else:
                 self.rescuers.pop(runner.id, None)
-        elif unpaired:
-            self.unpaired.add(runner.id)
+        elif counts:
+            counted.add(runner.id)
         else:
-            self.unpaired.discard(runner.id)
+            counted.discard(runner.id)
         if runner.state == "draining" and not track.took_job:
             self.leaving[runner.id] = None
         else:

@@ -26,6 +26,42 @@ CODES: dict[str, Code] = {
         "No runner can register meanwhile. The last answer: {error}.",
         "Check the installation's credential and permissions, and the way to its API.",
     ),
+    "installation.permissions_missing": Code(
+        "error",
+        "The credential for {name} lacks permissions",
+        "It lacks {permissions}.",
+        "Grant them to the App or the token on GitHub, then run `zoomies installations verify`.",
+    ),
+    "installation.rate_limited": Code(
+        "warning",
+        "GitHub's rate limit holds the calls for {name}",
+        "They go on in {left:duration}. Running jobs are not touched.",
+        "If it recurs, use an App of the controller's own, or set scale_set on the busiest pools.",
+    ),
+    "installation.polling_stalled": Code(
+        "warning",
+        "Polling for {name} has stalled",
+        "One sweep has taken {taken:duration}, so a job whose webhook is lost may wait.",
+        "See whether GitHub is slow or its hourly quota is nearly spent.",
+    ),
+    "installation.impaired": Code(
+        "warning",
+        "Part of the work for {name} fails",
+        "{warning}",
+        "Then run `zoomies installations verify`.",
+    ),
+    "pool.runner_group_unresolved": Code(
+        "warning",
+        "The runners of pool {name} are in the Default group",
+        "{reason}",
+        "Mend the group on GitHub, or set the pool's runner_group to another or to Default.",
+    ),
+    "pool.scale_set_failing": Code(
+        "error",
+        "Pool {name} cannot listen to its scale set",
+        "It gets no jobs meanwhile. {error}",
+        "Mend that, or turn the pool's scale_set off.",
+    ),
     "scheduler.default_runner_limits_off": Code(
         "warning",
         "Default runner limits are off",

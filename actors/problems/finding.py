@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from actors.model.pool import Pool
 from actors.model.snapshot import Snapshot
 from actors.model.views import Board
-from actors.problems import agents, folders, hosts, live, measured, pools, routes
+from actors.problems import agents, folders, github, hosts, live, measured, pools, routes
 from actors.problems.problem import Problem
 from actors.sizing.survey import Survey
 
@@ -47,6 +47,7 @@ def find_problems(snapshot: Snapshot, board: Board, now: float) -> list[Problem]
             *measured.of_measurements(snapshot, review.survey, board, now),
             *live.of_installations(snapshot, board),
             *routes.of_routes(snapshot, board, now),
+            *github.as_observed(snapshot, board, now),
             *live.of_controller(snapshot, board, now),
         ]
     )

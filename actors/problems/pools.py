@@ -73,6 +73,8 @@ def _risks(pool: Pool, homes: list[Fit]) -> Iterator[str]:
         yield "each runner has a Docker daemon in a privileged container (dind)"
     if pool.docker_mode == "host-socket":
         yield "jobs get the host's Docker socket, which is root on the host"
+    if not pool.ephemeral:
+        yield "a runner takes job after job, and each finds what the last one left (not ephemeral)"
     if pool.run_as_root:
         yield "jobs run as root in their container"
     if pool.backend == "process" and (

@@ -1,6 +1,6 @@
 """An installation's side of its routes: it tells them of their jobs, and keeps their variables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import trio
 
@@ -28,7 +28,7 @@ class Steering:
         self._keys: dict[str, list[Key]] = {}
         self._keepers: dict[Key, Keeper] = {}
         self._agreed: dict[Keeper, str | None] = {}  # What each variable last held that was right.
-        self._reconciled = m.Reconciled(None)
+        self._known: tuple[float | None, Mapping[str, float | None]] = None, {}
 
     def configure(self, github: GitHub) -> None:
         snapshot, self._github = self._world.snapshot, github
@@ -66,13 +66,14 @@ class Steering:
         labels = {it.lower() for it in self.routes[route_id].members}
         theirs = (it for it in jobs if not labels.isdisjoint(map(str.lower, it.labels)))
         self._world.tell(route_id, m.Ledgered(tuple(theirs)))
-        self._world.tell(route_id, self._reconciled)
+        self._vouch(route_id)
 
-    def reconciled(self, at: float | None) -> None:
-        if at != self._reconciled.at:
-            self._reconciled = m.Reconciled(at)
+    def reconciled(self, at: float | None, sets: Mapping[str, float | None]) -> None:
+        """`at` is the ledger's time. A label that a scale set serves has its own, in `sets`."""
+        if (at, sets) != self._known:
+            self._known = at, sets
             for route_id in self.routes:
-                self._world.tell(route_id, self._reconciled)
+                self._vouch(route_id)
 
     def steer(self, state: RouteState) -> None:
         if state.id in self.routes:
@@ -92,6 +93,12 @@ class Steering:
                 for keeper in keepers:
                     readers.start_soon(look, keeper)
         question.reply.give(list(readings.values()))
+
+    def _vouch(self, route_id: str) -> None:
+        at, sets = self._known
+        times = [sets.get(it.lower(), at) for it in self.routes[route_id].members]
+        oldest = None if None in times else min(it for it in times if it is not None)
+        self._world.tell(route_id, m.Reconciled(oldest))
 
     def _hire(self, route: Route, name: str, mirror: bool) -> Keeper:
         keeper = Keeper(name, route.repository, mirror, self._heard)

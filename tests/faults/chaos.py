@@ -46,7 +46,7 @@ def _pool(random, number):
         {},
     ]
     most = random.choice([1, 2, 4, 20])
-    return {"name": f"p{number}", "max_runners": most, **random.choice(sizes)} | _some(
+    pool = {"name": f"p{number}", "max_runners": most, **random.choice(sizes)} | _some(
         random,
         0.17,
         min_runners=[1, min(most, 2)],
@@ -60,7 +60,14 @@ def _pool(random, number):
         provision_timeout=["2m"],
         drain_timeout=["30s"],
         labels=[[f"p{number}", "p0"] if number else ["p0", "extra"]],
+        warm_schedule=[{"22:15-22:20": 1}],  # The simulator's clock begins at 22:13 UTC.
+        runner_group=["Default", "absent"],
+        rerun_lost_jobs=[True],
     )
+    source = random.choice([{}, {}, {}, {"scale_set": True}, {"ephemeral": False}])
+    if "scale_set" in source:
+        source |= {"repository_scale_up_limit": 0, "scale_up_delay": "0s"}
+    return pool | source
 
 
 def _with_route(random, file):

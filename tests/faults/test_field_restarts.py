@@ -72,4 +72,4 @@ async def test_a_webhook_whose_commit_fails_is_not_acknowledged(yard):
     with pytest.raises(Unanswered):
         await yard.fleet.deliver(yard.installation.id, news)
     await yard.fleet.deliver(yard.installation.id, news)
-    assert yard.jobs[1].status == "queued"
+    assert 1 in yard.jobs

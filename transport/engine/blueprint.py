@@ -10,13 +10,23 @@ from actors.model.frames import CacheMount, Launch, Workload
 from actors.model.runner import Limits
 from transport.engine.client import Json
 from transport.engine.daemon import MB
-from transport.engine.terms import STOP_GRACE, environment, plain, proxies, to_record
+from transport.engine.terms import (
+    CONFIG_FLAGS,
+    ENROLMENT_TOKEN,
+    STOP_GRACE,
+    environment,
+    plain,
+    proxies,
+    to_record,
+    trusting,
+)
 
 HOME = "/home/runner"
 WORK = f"{HOME}/_work"
 EXTERNALS = f"{HOME}/externals"
 CACHE = "/opt/zoomies-cache"
 LOGINS = "/opt/zoomies-docker"
+AUTHORITIES = "/opt/zoomies-ca.pem"
 IMAGE_STORE = "/var/lib/docker"
 SOCKET = "/var/run/docker.sock"
 DOCKER_GROUP = "123"  # The group `docker` in GitHub's image.
@@ -76,6 +86,7 @@ class Blueprint:
     work_folder: str = ""  # On the host. Empty keeps the work folder with the container.
     host_socket: tuple[str, int] | None = None  # Its path and its group.
     logins: dict[str, Json] | None = None
+    authorities: bytes = b""
 
     def name(self, part: str = "") -> str:
         return container_name(self.owner, self.launch.workload.id, part)
@@ -123,9 +134,12 @@ class Blueprint:
             env["DOCKER_HOST"] = f"unix://{SOCKET}"
         if self.logins:
             env.setdefault("DOCKER_CONFIG", LOGINS)
+        if self.authorities:
+            env = trusting(AUTHORITIES) | env
+        enrol = f"./config.sh {CONFIG_FLAGS} && unset {ENROLMENT_TOKEN} && exec {HOME}/run.sh"
         return {
             "Image": image_id,
-            "Entrypoint": [f"{HOME}/run.sh"],
+            "Entrypoint": ["/bin/sh", "-c", enrol] if launch.enrolment else [f"{HOME}/run.sh"],
             "WorkingDir": HOME,
             "User": "0:0" if launch.run_as_root else "runner",
             "Env": [f"{name}={value}" for name, value in env.items()],
@@ -161,7 +175,7 @@ class Blueprint:
         """A tar to unpack in the runner before it starts, since a new volume belongs to root."""
         on_disk = not self.launch.workload.folders.work and (self.paired or self.work_folder)
         wanted = {WORK: on_disk, CACHE: self.launch.cache, LOGINS: self.logins}
-        if not any(wanted.values()):
+        if not (any(wanted.values()) or self.authorities):
             return None
         with tarfile.open(fileobj=(archive := io.BytesIO()), mode="w") as tar:
             for path in filter(wanted.get, wanted):
@@ -173,6 +187,10 @@ class Blueprint:
                 entry = tarfile.TarInfo(f"{LOGINS}/config.json".lstrip("/"))
                 entry.size, entry.mode = len(content), 0o666
                 tar.addfile(entry, io.BytesIO(content))
+            if self.authorities:
+                entry = tarfile.TarInfo(AUTHORITIES.lstrip("/"))
+                entry.size = len(self.authorities)
+                tar.addfile(entry, io.BytesIO(self.authorities))
         return archive.getvalue()
 
     def _shared_binds(self) -> list[str]:

@@ -23,7 +23,15 @@ from transport.engine.images import Images
 from transport.engine.logins import read_logins
 from transport.engine.raised import Raised
 from transport.engine.remains import Remains
-from transport.engine.terms import START_LIMIT, STOP_GRACE, from_record, on_disk, plain, within
+from transport.engine.terms import (
+    START_LIMIT,
+    STOP_GRACE,
+    from_record,
+    on_disk,
+    plain,
+    read_authorities,
+    within,
+)
 
 KILLED = 137
 
@@ -177,6 +185,7 @@ class ContainerEngine:
             read_logins(self._settings.registry_auth_file)
             if launch.docker_mode == "dind"
             else None,
+            read_authorities(self._settings.ca_file),
         )
 
     def _host_socket(self) -> tuple[str, int]:

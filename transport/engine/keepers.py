@@ -15,6 +15,7 @@ import psutil
 import trio
 
 from transport.engine import accounts
+from transport.engine.terms import CONFIG_FLAGS, ENROLMENT_TOKEN
 
 
 class Keeper(Protocol):
@@ -40,6 +41,10 @@ def _inherited(*names: str) -> dict[str, str]:
 class PosixKeeper:
     # Its standard input is the locked status file, which `run.sh` does not inherit.
     SCRIPT = 'trap : INT TERM; "$0" </dev/null; echo $? >&0'
+    ENROL = (
+        f"./config.sh {CONFIG_FLAGS} </dev/null || {{ echo $? >&0; exit; }}; "
+        f"unset {ENROLMENT_TOKEN}; exec /bin/sh -c '{SCRIPT}' \"$0\""
+    )
 
     async def spawn(self, home: Path, env: dict[str, str], uid: int | None) -> trio.Process:
         import fcntl
@@ -51,7 +56,12 @@ class PosixKeeper:
         with home.with_name("status").open("ab") as status, home.with_name("log").open("ab") as log:
             fcntl.flock(status, fcntl.LOCK_EX)
             return await trio.lowlevel.open_process(
-                ["/bin/sh", "-c", self.SCRIPT, home / "run.sh"],
+                [
+                    "/bin/sh",
+                    "-c",
+                    self.ENROL if ENROLMENT_TOKEN in env else self.SCRIPT,
+                    home / "run.sh",
+                ],
                 stdin=status,
                 stdout=log,
                 stderr=subprocess.STDOUT,
@@ -90,6 +100,7 @@ class WindowsKeeper:
 
     # The redirection comes first, or a one-digit code would be read as a handle's number.
     SCRIPT = '@call "%~dp0runner\\run.cmd"\r\n@>"%~dp0status" echo %ERRORLEVEL%\r\n'
+    ENROL = f'@call "%~dp0runner\\config.cmd" {CONFIG_FLAGS}\r\n@set {ENROLMENT_TOKEN}=\r\n'
     FLAGS = 0x08000200 if os.name == "nt" else 0  # CREATE_NO_WINDOW, CREATE_NEW_PROCESS_GROUP
 
     async def spawn(self, home: Path, env: dict[str, str], uid: int | None) -> trio.Process:
@@ -97,7 +108,8 @@ class WindowsKeeper:
         own = {name: it for name, it in os.environ.items() if not name.startswith("ZOOMIES_")}
         own |= dict.fromkeys(("TEMP", "TMP"), str(home / "_tmp"))
         given = {name.upper() for name in env}  # Names have no case there.
-        home.with_name("keeper.cmd").write_bytes(self.SCRIPT.encode())
+        script = self.ENROL * (ENROLMENT_TOKEN in env) + self.SCRIPT
+        home.with_name("keeper.cmd").write_bytes(script.encode())
         with home.with_name("log").open("ab") as log:
             process: trio.Process = await trio.lowlevel.open_process(  # type: ignore[call-overload]
                 [os.environ["COMSPEC"], "/d", "/c", "..\\keeper.cmd"],

@@ -23,7 +23,16 @@ from transport.engine.folders import PASSABLE, RunnerFolders, make_folder
 from transport.engine.keepers import keeper_here
 from transport.engine.lines import Lines
 from transport.engine.releases import Releases
-from transport.engine.terms import START_LIMIT, STOP_GRACE, environment, on_disk, plain, within
+from transport.engine.terms import (
+    START_LIMIT,
+    STOP_GRACE,
+    environment,
+    on_disk,
+    plain,
+    read_authorities,
+    trusting,
+    within,
+)
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.01, 0.25
 CHUNK = 64 * 1024
@@ -31,8 +40,8 @@ LOG_TAIL = 4 * 1024 * 1024
 
 
 class ProcessEngine:
-    def __init__(self, owner: str, work_dir: Path, state_dir: Path) -> None:
-        self._state_dir = state_dir
+    def __init__(self, owner: str, work_dir: Path, state_dir: Path, ca_file: str = "") -> None:
+        self._state_dir, self._ca_file = state_dir, ca_file
         self._keeper = keeper_here()
         self._folders = RunnerFolders(work_dir / plain(owner) / "process", PASSABLE)
         self._releases = Releases(work_dir / owner / "releases")
@@ -62,6 +71,10 @@ class ProcessEngine:
             for name in ("status", "log"):
                 home.with_name(name).touch(0o600)
             env = environment(launch) | {accounts.MARK: str(home)}
+            if authorities := read_authorities(self._ca_file):  # The job's account needs a copy.
+                (copy := home / "_ca.pem").write_bytes(authorities)
+                copy.chmod(0o644)
+                env = trusting(str(copy)) | env
             self._children[launch.workload.id] = await self._keeper.spawn(home, env, uid)
         return ""
 

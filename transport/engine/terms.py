@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from functools import cache
+from pathlib import Path
 
 import structlog
 import trio
@@ -17,6 +18,10 @@ from actors.model.units import format_duration
 START_LIMIT = 15 * 60.0
 STOP_GRACE = 60
 PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy", "all_proxy")
+_INPUT = "ACTIONS_RUNNER_INPUT_"
+# It could register any runner at all, so no process that outlives `config.sh` may keep it.
+ENROLMENT_TOKEN = f"{_INPUT}TOKEN"
+CONFIG_FLAGS = "--unattended --no-default-labels --disableupdate"
 
 log = structlog.get_logger()
 
@@ -36,8 +41,29 @@ def environment(launch: Launch) -> dict[str, str]:
         **own,
         "RUNNER_MANUALLY_TRAP_SIG": "1",
         "ACTIONS_RUNNER_RETURN_VERSION_DEPRECATED_EXIT_CODE": "1",
-        "ACTIONS_RUNNER_INPUT_JITCONFIG": launch.jit_config,
+        **{f"{_INPUT}{name}": value for name, value in _inputs(launch).items()},
     }
+
+
+def _inputs(launch: Launch) -> dict[str, str]:
+    """The runner program takes any of its options from the environment, where `ps` shows none."""
+    if not (it := launch.enrolment):
+        return {"JITCONFIG": launch.jit_config}
+    inputs = {"URL": it.url, "TOKEN": it.token, "NAME": launch.workload.name}
+    return (
+        inputs | {"LABELS": ",".join(it.labels)} | ({"RUNNERGROUP": it.group} if it.group else {})
+    )
+
+
+def trusting(path: str) -> dict[str, str]:
+    """What makes the runner, its Node actions, git and curl trust the CAs in a file."""
+    names = ("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CURL_CA_BUNDLE")
+    return dict.fromkeys(names, path)
+
+
+def read_authorities(ca_file: str) -> bytes:
+    with on_disk("read agent.ca_file"):
+        return Path(ca_file).read_bytes() if ca_file else b""
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 from email.utils import parsedate_to_datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import trio
 
@@ -43,7 +43,7 @@ def credentials_of(installation: Installation, scope: str, exchange: Exchange) -
     """`scope` is the template of the target's path."""
     if installation.token:
         return _Token(installation.token.get_secret_value())
-    return _App(installation, scope, exchange)
+    return AppCredentials(installation, scope, exchange)
 
 
 def check_private_key(pem: str) -> None:
@@ -89,7 +89,7 @@ class _Token:
         return False
 
 
-class _App:
+class AppCredentials:
     fix = "Check that the App is still installed, and is not suspended."
 
     def __init__(self, installation: Installation, scope: str, exchange: Exchange) -> None:
@@ -97,7 +97,7 @@ class _App:
         self._exchange = exchange
         self._base = installation.api_url.rstrip("/")
         self._find = Call(Need.REGISTER, f"GET {scope}/installation", False)
-        self._id: int | None = None
+        self.id: int | None = None
         self._token = ""
         self._renew_at = self._expires_at = float("-inf")
         self._renewal = trio.Lock()
@@ -129,11 +129,29 @@ class _App:
             self._renew_at = self._expires_at = float("-inf")
         return True
 
+    async def permissions(self) -> dict[str, str]:
+        """What the target has granted the App."""
+        target = self._installation.target
+        kind = "orgs" if self._installation.is_organisation else "repos"
+        response = await self.as_app(self._find, f"/{kind}/{target}/installation", None, 200)
+        found = read(self._find, response, shapes.AppInstallation.model_validate)
+        if found.suspended_at:
+            fix = f"Unsuspend it in the settings of {target} on GitHub."
+            raise Rejected(403, f"The App's installation is suspended. {fix}")
+        self.id = found.id
+        return found.permissions
+
+    async def as_app(self, call: Call, path: str, body: Any, expected: int) -> Response:
+        response = await self._as_app(call, path, body)
+        if response.status != expected:
+            raise failure(call, response, self._fix(response))
+        return response
+
     async def _renew(self) -> None:
-        known = self._id is not None
+        known = self.id is not None
         response = await self._mint()
         if response.status == 404 and known:  # An App that is installed again has a new id.
-            self._id = None
+            self.id = None
             response = await self._mint()
         if response.status != 201:
             raise failure(_MINT, response, self._fix(response))
@@ -143,17 +161,12 @@ class _App:
         self._renew_at = self._expires_at - RENEW_EARLY
 
     async def _mint(self) -> Response:
-        if self._id is None:
-            kind = "orgs" if self._installation.is_organisation else "repos"
-            path = f"/{kind}/{self._installation.target}/installation"
-            response = await self._as_app(self._find, path)
-            if response.status != 200:
-                raise failure(self._find, response, self._fix(response))
-            self._id = read(self._find, response, shapes.Numbered.model_validate).id
-        return await self._as_app(_MINT, f"/app/installations/{self._id}/access_tokens")
+        if self.id is None:
+            await self.permissions()
+        return await self._as_app(_MINT, f"/app/installations/{self.id}/access_tokens")
 
-    async def _as_app(self, call: Call, path: str) -> Response:
-        return await self._exchange(call, self._base + path, self._jwt, metered=False)
+    async def _as_app(self, call: Call, path: str, body: Any = None) -> Response:
+        return await self._exchange(call, self._base + path, self._jwt, body, metered=False)
 
     def _jwt(self) -> str:
         import jwt

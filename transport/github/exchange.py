@@ -13,7 +13,8 @@ from transport.github.shapes import first_fault, storable
 
 T = TypeVar("T")
 _NO_ANSWER = Answer(None)
-_HEADERS = {
+_TOLD = ("message", "typeName")  # All that is kept of an error.
+HEADERS = {
     "accept": "application/vnd.github+json",
     "x-github-api-version": "2022-11-28",
     "user-agent": "zoomies",
@@ -33,11 +34,14 @@ class Exchange:
         body: Any = None,
         etag: str | None = None,
         metered: bool = True,
+        scheme: str = "Bearer",
+        more: Mapping[str, str] | None = None,
     ) -> Response:
         """Takes turns until GitHub answers with something other than a rate limit.
 
         `bearer` is read once the turn has come, since a credential may expire during the wait.
         `metered` is false for a call that GitHub counts against a quota other than the pacer's.
+        `more` holds headers of the call's own.
         """
         method = call.endpoint.partition(" ")[0]
         while True:
@@ -45,14 +49,16 @@ class Exchange:
             answer = _NO_ANSWER
             try:
                 secret = bearer()
-                headers = {**_HEADERS, "authorization": f"Bearer {secret}"}
+                headers = {**HEADERS, "authorization": f"{scheme} {secret}"}
+                if more:
+                    headers |= more
                 if etag:
                     headers["if-none-match"] = etag
-                response = await self.send(Request(method, url, headers, body))
+                response = await self.send(Request(method, url, headers, body, call.held))
                 if response.status >= 400:  # A proxy's error may quote the request.
-                    said = {"message": _message(response).replace(secret, "***")}
+                    said = {it: _said(response, it).replace(secret, "***") for it in _TOLD}
                     response = Response(response.status, response.headers, said)
-                answer = _answer(response, metered)
+                answer = _answer(response, metered and not call.service)
             finally:
                 self.pacer.done(call, answer)
             if not answer.limited:
@@ -71,7 +77,7 @@ def read(call: Call, response: Response, parse: Callable[[Any], T]) -> T:
 
 def failure(call: Call, response: Response, fix: str) -> GitHubError:
     """For a response that the caller did not expect. `fix` is what to do about a refusal."""
-    said = " ".join(storable(_message(response))[:300].split()).rstrip(".")
+    said = " ".join(storable(_said(response))[:300].split()).rstrip(".")
     told = f"GitHub answered {call.endpoint} with {response.status}{said and f' ({said})'}."
     if 400 <= response.status < 500 and response.status != 408:
         return Rejected(response.status, f"{told} {fix}".rstrip())
@@ -80,8 +86,8 @@ def failure(call: Call, response: Response, fix: str) -> GitHubError:
     return Unavailable(f"{told} If this lasts, see GitHub's status page.")
 
 
-def _message(response: Response) -> str:
-    message = response.body.get("message") if isinstance(response.body, dict) else None
+def _said(response: Response, key: str = "message") -> str:
+    message = response.body.get(key) if isinstance(response.body, dict) else None
     return message if isinstance(message, str) else ""
 
 
@@ -91,9 +97,7 @@ def _answer(response: Response, metered: bool) -> Answer:
     retry_after = _number(headers, "retry-after") if status >= 400 else None
     limited = status == 429 or (
         status == 403
-        and (
-            retry_after is not None or remaining == 0 or "rate limit" in _message(response).lower()
-        )
+        and (retry_after is not None or remaining == 0 or "rate limit" in _said(response).lower())
     )
     if remaining is None or not (metered or limited):
         return Answer(status, retry_after=retry_after, limited=limited)

@@ -10,10 +10,13 @@ from pydantic import BaseModel, Field
 
 from actors.model.connection import Connection
 from actors.model.installation import Installation
-from actors.model.ports.github import Call, Need
-from transport.github.credentials import _App
-from transport.github.exchange import _HEADERS, failure, read
+from actors.model.ports.administration import Want
+from actors.model.ports.github import Answer, Call, Need, Rejected
+from transport.github.credentials import AppCredentials
+from transport.github.exchange import HEADERS, Exchange, failure, read
 from transport.github.messages import Request, Send
+from transport.github.probe import permission_for
+from transport.github.scopes import ORG, REPO, scope_of
 from transport.github.shapes import Id
 from transport.github.sites import web_url
 
@@ -41,6 +44,17 @@ class App:
     secret_is_known: bool  # To GitHub, which does not always make one.
 
 
+class _Unpaced:
+    """A person is waiting for the answer, so a rate limit is an error and not a wait."""
+
+    async def admit(self, call: Call) -> None:
+        return
+
+    def done(self, call: Call, answer: Answer) -> None:
+        if answer.limited:
+            raise Rejected(429, "GitHub is limiting calls.")
+
+
 def form_url(connection: Connection, state: str) -> str:
     """Where a browser posts the manifest."""
     owner = "" if connection.personal else f"/organizations/{connection.target.partition('/')[0]}"
@@ -48,15 +62,11 @@ def form_url(connection: Connection, state: str) -> str:
 
 
 def manifest(connection: Connection, redirect_url: str, webhook_path: str) -> str:
-    organisation, hooked = "/" not in connection.target, bool(connection.public_url)
-    runners = "organization_self_hosted_runners" if organisation else "administration"
-    permissions = {
-        "metadata": "read",
-        "actions": "write" if connection.reruns else "read",
-        runners: "write",
-    }
+    scope, hooked = REPO if "/" in connection.target else ORG, bool(connection.public_url)
+    wants: list[Want] = ["runners", "reruns" if connection.reruns else "jobs"]
     if connection.routes:
-        permissions[f"{'organization_' * organisation}actions_variables"] = "write"
+        wants.append("variables")
+    permissions = {"metadata": "read"} | dict(permission_for(it, scope) for it in wants)
     hook = connection.public_url.rstrip("/") + webhook_path if hooked else NO_HOOK
     # An App's name is unique on its GitHub, and two controllers may serve one organisation.
     name = f"Zoomies {connection.target.replace('/', ' ')}"[: LONGEST_NAME - 5]
@@ -75,7 +85,7 @@ def manifest(connection: Connection, redirect_url: str, webhook_path: str) -> st
 
 async def convert(send: Send, api_url: str, code: str) -> App:
     url = f"{api_url}/app-manifests/{quote(code, safe='')}/conversions"
-    response = await send(Request("POST", url, _HEADERS))
+    response = await send(Request("POST", url, HEADERS))
     if response.status != 201:
         raise failure(_CONVERT, response, _AGAIN)
     made, web = read(_CONVERT, response, _Converted.model_validate), web_url(api_url)
@@ -86,9 +96,8 @@ async def convert(send: Send, api_url: str, code: str) -> App:
 
 async def share_secret(send: Send, installation: Installation) -> None:
     """Has the App sign its webhooks with the installation's secret."""
-    url = f"{installation.api_url}/app/hook/config"
     body = {"secret": installation.webhook_secret.get_secret_value()}
-    headers = _HEADERS | {"authorization": f"Bearer {_App(installation, '', None)._jwt()}"}  # type: ignore[arg-type]
-    response = await send(Request("PATCH", url, headers, body))
-    if response.status != 200:
-        raise failure(_SET_SECRET, response, "")
+    app = AppCredentials(
+        installation, scope_of(installation)[0].template, Exchange(_Unpaced(), send)
+    )
+    await app.as_app(_SET_SECRET, "/app/hook/config", body, 200)

@@ -11,6 +11,7 @@ class Request:
     url: str
     headers: Mapping[str, str] = field(repr=False)  # Names are in lower case.
     body: Any = None  # What JSON would decode to. None: there is no body.
+    held: float = 0.0  # For how long the server may hold it before it answers.
 
 
 @dataclass(slots=True)

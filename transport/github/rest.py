@@ -1,14 +1,15 @@
 """The `GitHub` port on the REST API: which endpoint serves each call, and what its reply means."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 from urllib.parse import quote
 
+import trio
 from pydantic import TypeAdapter
 
-from actors.model.frames import Download
+from actors.model.frames import Download, Enrolment
 from actors.model.installation import Installation
 from actors.model.job import JobNews
 from actors.model.platform import Platform, as_label
@@ -23,47 +24,28 @@ from actors.model.ports.github import (
     Repository,
     Runs,
 )
+from actors.runtime import now
 from transport.github import shapes
+from transport.github.actions_service import ActionsService
+from transport.github.administration import RestAdministration
 from transport.github.credentials import credentials_of
 from transport.github.exchange import Exchange, read
 from transport.github.messages import Send
-from transport.github.session import PER_PAGE, Missing, Operation, Reading, Session
+from transport.github.scale_sets import ServiceScaleSets
+from transport.github.scopes import ORG, REPO, Scope, scope_of
+from transport.github.session import PER_PAGE, Missing, Reading, Session
+from transport.github.sites import web_url
 
 MAX_RUNS = 1_000  # GitHub ends a filtered list here.
+TOKEN_SHARED = 60.0  # A registration token lives an hour, and serves any number of runners.
 _PAGED = f"per_page={PER_PAGE}"
 _REMOVALS: dict[int, Removal] = {204: "removed", 404: "absent", 422: "busy"}
 
 
-@dataclass(frozen=True, slots=True)
-class _Scope:
-    """Organisations and repositories have the same endpoints, under different permissions."""
-
-    template: str
-    runners: str
-    variables: str
-    classic: str
-
-    def operation(self, need: Need, method: str, path: str, permission: str) -> Operation:
-        call = Call(need, f"{method} {self.template}{path}", method != "GET")
-        return Operation(call, permission, self.classic)
-
-    def on_runners(self, need: Need, method: str, path: str = "") -> Operation:
-        return self.operation(need, method, f"/actions/runners{path}", f"{self.runners}: write")
-
-    def on_variables(self, method: str, path: str = "") -> Operation:
-        permission = f"{self.variables}: write"
-        return self.operation(Need.STEER, method, f"/actions/variables{path}", permission)
-
-
-_ORG = _Scope(
-    "/orgs/{org}", "organization_self_hosted_runners", "organization_actions_variables", "admin:org"
-)
-_REPO = _Scope("/repos/{owner}/{repo}", "administration", "actions_variables", "repo")
-
-LIST_RUNS = _REPO.operation(Need.POLL, "GET", "/actions/runs", "actions: read")
-LIST_JOBS = _REPO.operation(Need.POLL, "GET", "/actions/runs/{run_id}/jobs", "actions: read")
-_GET_JOB = _REPO.operation(Need.POLL, "GET", "/actions/jobs/{job_id}", "actions: read")
-_GET_REPO = _REPO.operation(Need.POLL, "GET", "", "metadata: read")
+LIST_RUNS = REPO.operation(Need.POLL, "GET", "/actions/runs", "actions: read")
+LIST_JOBS = REPO.operation(Need.POLL, "GET", "/actions/runs/{run_id}/jobs", "actions: read")
+_GET_JOB = REPO.operation(Need.POLL, "GET", "/actions/jobs/{job_id}", "actions: read")
+_GET_REPO = REPO.operation(Need.POLL, "GET", "", "metadata: read")
 _LIST_ORG_REPOS = replace(_GET_REPO, call=Call(Need.POLL, "GET /orgs/{org}/repos", False))
 _LIST_APP_REPOS = replace(_GET_REPO, call=Call(Need.POLL, "GET /installation/repositories", False))
 
@@ -71,9 +53,7 @@ _LIST_APP_REPOS = replace(_GET_REPO, call=Call(Need.POLL, "GET /installation/rep
 class RestGitHub:
     def __init__(self, installation: Installation, pacer: Pacer, send: Send) -> None:
         self._installation = installation
-        organisation = installation.is_organisation
-        self._scope = scope = _ORG if organisation else _REPO
-        self._path = f"/{'orgs' if organisation else 'repos'}/{installation.target}"
+        self._scope, self._path = scope, _ = scope_of(installation)
         exchange = Exchange(pacer, send)
         credentials = credentials_of(installation, scope.template, exchange)
         self._session = Session(installation.api_url, exchange, credentials)
@@ -81,18 +61,34 @@ class RestGitHub:
         self._deregister = scope.on_runners(Need.CLEAN_UP, "DELETE", "/{runner_id}")
         self._list_runners = scope.on_runners(Need.CLEAN_UP, "GET")
         self._list_downloads = scope.on_runners(Need.REGISTER, "GET", "/downloads")
+        self._token, self._token_until = "", float("-inf")
+        self._one_token = trio.StrictFIFOLock()
+        self.admin = RestAdministration(installation, self._session, credentials, self.repositories)
+        self.sets = ServiceScaleSets(ActionsService(installation, exchange, self._new_token))
 
     async def register(self, name: str, labels: Sequence[str], group_id: int) -> Registration:
         operation = replace(self._register, call=replace(self._register.call, runner=name))
         body = {"name": name, "runner_group_id": group_id, "labels": list(labels)}
         path = f"{self._path}/actions/runners/generate-jitconfig"
-        response = await self._session.write(operation, path, body, (201,))
+        response = await self._session.call(operation, path, body, (201,))
         made = read(operation.call, response, shapes.JitConfig.model_validate)
         return Registration(made.runner.id, made.encoded_jit_config)
 
+    async def enrolment(self, labels: Sequence[str], group: str) -> Enrolment:
+        async with self._one_token:
+            if now() >= self._token_until:
+                self._token, self._token_until = await self._new_token(), now() + TOKEN_SHARED
+        url = f"{web_url(self._installation.api_url)}/{self._installation.target}"
+        return Enrolment(url, self._token, tuple(labels), group)
+
+    async def exists(self, runner_id: int) -> bool:
+        operation = self._scope.on_runners(Need.CLEAN_UP, "GET", "/{runner_id}")
+        path = f"{self._path}/actions/runners/{runner_id}"
+        return (await self._session.call(operation, path, None, (200, 404))).status == 200
+
     async def deregister(self, runner_id: int) -> Removal:
         path = f"{self._path}/actions/runners/{runner_id}"
-        response = await self._session.write(self._deregister, path, None, _REMOVALS)
+        response = await self._session.call(self._deregister, path, None, _REMOVALS)
         return _REMOVALS[response.status]
 
     async def runners(self, name: str | None = None) -> list[Listed]:
@@ -153,18 +149,24 @@ class RestGitHub:
     async def set_variable(self, name: str, value: str, repository: str | None) -> None:
         scope, path = self._variables(repository)
         update, own_path = scope.on_variables("PATCH", "/{name}"), f"{path}/{quote(name, safe='')}"
-        write, body = self._session.write, {"name": name, "value": value}
+        write, body = self._session.call, {"name": name, "value": value}
         if (await write(update, own_path, body, (204, 404))).status == 204:
             return
         visibility = "all" if self._installation.allow_public else "private"
-        new = body | {"visibility": visibility} if scope is _ORG else body
+        new = body | {"visibility": visibility} if scope is ORG else body
         if (await write(scope.on_variables("POST"), path, new, (201, 409))).status == 409:
             await write(update, own_path, body, (204,))  # Someone else made it in between.
 
-    def _variables(self, repository: str | None) -> tuple[_Scope, str]:
+    async def _new_token(self) -> str:
+        operation = self._scope.on_runners(Need.REGISTER, "POST", "/registration-token")
+        path = f"{self._path}/actions/runners/registration-token"
+        response = await self._session.call(operation, path, None, (201,))
+        return read(operation.call, response, shapes.AccessToken.model_validate).token
+
+    def _variables(self, repository: str | None) -> tuple[Scope, str]:
         if repository is None:
             return self._scope, f"{self._path}/actions/variables"
-        return _REPO, f"/repos/{quote(repository)}/actions/variables"
+        return REPO, f"/repos/{quote(repository)}/actions/variables"
 
 
 def _listed(body: Any) -> list[Listed]:

@@ -1,4 +1,4 @@
-"""An installation's authenticated calls: writes, and conditional reads of every page."""
+"""An installation's authenticated calls: single ones, and conditional reads of every page."""
 
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
@@ -43,7 +43,7 @@ class Session:
         self._credentials = credentials
         self._cache = PageCache()
 
-    async def write(
+    async def call(
         self, operation: Operation, path: str, body: Any, expected: Container[int]
     ) -> Response:
         response = await self._request(operation.call, self._base + path, body, None)

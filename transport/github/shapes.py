@@ -135,6 +135,11 @@ class AccessToken(BaseModel):
     expires_at: AwareDatetime
 
 
+class AppInstallation(Numbered):
+    permissions: dict[str, str] = {}
+    suspended_at: str | None = None
+
+
 class Jobs(BaseModel):
     jobs: list[Job]
 

@@ -13,6 +13,7 @@ from transport.github import shapes
 MAX_BODY = 25 * 2**20  # GitHub sends nothing larger.
 MOST_MARKS = 500_000  # Each `[` in a body can become a list of 56 bytes.
 _ACTIONS: dict[str, JobStatus] = {status: status for status in STEP}
+ACCESS_EVENTS = ("installation", "installation_repositories")  # The App's reach has changed.
 _FORM = "application/x-www-form-urlencoded"
 
 

@@ -7,7 +7,7 @@ flight has a client to itself, and the clients share one SSL context.
 import json
 import ssl
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from http.cookiejar import CookieJar
 from typing import Any
 
@@ -56,13 +56,14 @@ class _Wire:
         self._idle = [self._new_client()]  # A stack: the last one used has a warm connection.
 
     async def send(self, request: Request) -> Response:
-        async with self._places:
+        patience = self._patience + request.held
+        async with nullcontext() if request.held else self._places:
             client = self._idle.pop() if self._idle else self._new_client()
             try:
-                with trio.fail_after(self._patience):
+                with trio.fail_after(patience):
                     reply = await client.send(_encoded(request))
             except trio.TooSlowError:
-                cause = f"no answer within {self._patience:g} s"
+                cause = f"no answer within {patience:g} s"
             except httpx.LocalProtocolError:  # Its text quotes the header, which may be a token.
                 cause = "the request is not valid HTTP"
             except (httpx.HTTPError, httpx.InvalidURL, OSError, UnicodeError) as error:

@@ -42,6 +42,8 @@ class WebhookDoor:
         if not signers:
             raise Denied(UNSIGNED)
         event, kind = exchange.header(b"x-github-event"), exchange.header(b"content-type")
+        for installation in signers if event in webhooks.ACCESS_EVENTS else ():
+            self._fleet.access_changed(installation.id)  # It may be late, so GitHub is asked.
         try:
             return signers, webhooks.parse(event, body, kind)
         except Invalid as error:

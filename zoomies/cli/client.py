@@ -76,8 +76,9 @@ def at(*steps: object) -> str:
 
 
 @contextmanager
-def connect() -> Iterator[Client]:
-    url, token = locate()
+def connect(to: tuple[str, str] | None = None) -> Iterator[Client]:
+    """`to` is a URL and a token, in place of those that `locate` finds."""
+    url, token = to or locate()
     address = endpoint(url, "/api/v1")
     try:
         http = httpx.Client(

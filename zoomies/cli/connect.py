@@ -11,18 +11,18 @@ from zoomies.cli.installations import AllowPublic, ApiUrl
 from zoomies.cli.output import AsJson, print_outcome, warn
 
 LOOK_EVERY = 1.0
+PublicUrl = Annotated[
+    str | None,
+    typer.Option(help="Where GitHub can reach the controller. Without it, no webhooks come."),
+]
+Personal = Annotated[bool, typer.Option("--personal", help="OWNER is a person.")]
 
 
 def connect_github(
     target: Annotated[str, typer.Option(help="An organisation, or OWNER/REPO.")],
-    public_url: Annotated[
-        str | None,
-        typer.Option(help="Where GitHub can reach this controller. Without it, no webhooks come."),
-    ] = None,
+    public_url: PublicUrl = None,
     api_url: ApiUrl = None,
-    personal: Annotated[
-        bool, typer.Option("--personal", help="OWNER is a person, not an organisation.")
-    ] = False,
+    personal: Personal = False,
     allow_public: AllowPublic = None,
     reruns: Annotated[bool, typer.Option(help="Let the App run lost jobs again.")] = False,
     routes: Annotated[bool, typer.Option(help="Let the App write the routes' variables.")] = True,

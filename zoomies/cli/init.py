@@ -1,6 +1,7 @@
 """`zoomies init`: a controller on this machine, as a service."""
 
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,9 @@ import typer
 from actors.model.errors import Refused
 from zoomies.agent.services import find_init_system
 from zoomies.agent.services.service import Service, bring_up, need_privilege
+from zoomies.cli.client import connect
+from zoomies.cli.connect import Personal, PublicUrl, walk_through
+from zoomies.cli.installations import ApiUrl
 from zoomies.cli.output import say, warn
 from zoomies.cli.wsl import Yes, offer_wsl
 from zoomies.environment import default_state_dir, settings_from, variable_of
@@ -28,6 +32,12 @@ def init(
     no_agent: Annotated[
         bool, typer.Option("--no-agent", help="Run no runners on this machine.")
     ] = False,
+    github: Annotated[
+        str | None, typer.Option(metavar="TARGET", help="Connect this organisation or OWNER/REPO.")
+    ] = None,
+    public_url: PublicUrl = None,
+    api_url: ApiUrl = None,
+    personal: Personal = False,
     yes: Yes = False,
 ) -> None:
     """Set up a controller on this machine, as a service. Safe to repeat."""
@@ -36,7 +46,24 @@ def init(
     say(f"The controller runs at {url}, and starts with this machine.")
     say(f"Its admin token is in {state_dir / ADMIN_TOKEN}.")
     say("To sign in to its pages:  sudo zoomies users create NAME --role platform")
-    say("To connect GitHub:        sudo zoomies installations connect --target ORG")
+    fields: dict[str, object] = {"public_url": public_url, "api_url": api_url, "personal": personal}
+    _connect_github(state_dir, url, github, fields, asks=not yes and sys.stdin.isatty())
+
+
+def _connect_github(
+    state_dir: Path, url: str, target: str | None, fields: dict[str, object], asks: bool
+) -> None:
+    if target or asks:
+        with connect((url, (state_dir / ADMIN_TOKEN).read_text().strip())) as api:
+            known = [it["target"].lower() for it in api.items("/installations")]
+            if not (target or known):
+                question = "The GitHub organisation or OWNER/REPO to serve (empty for later)"
+                target = typer.prompt(question, default="", show_default=False).strip()
+            if target and target.lower() not in known:
+                walk_through(api, fields | {"target": target})
+            if target or known:
+                return say("GitHub is connected. Next: sudo zoomies pools create --name NAME")
+    return say("To connect GitHub:        sudo zoomies installations connect --target ORG")
 
 
 def set_up_controller(state_dir: Path, listen: str | None, no_agent: bool, yes: bool) -> str:

@@ -6,10 +6,19 @@ from typing import Annotated, Any
 
 import typer
 
-from actors.model.errors import Invalid
+from actors.model.errors import Invalid, Refused
 from zoomies.cli.client import at, connect
 from zoomies.cli.main import group
-from zoomies.cli.output import AsJson, Columns, ago, print_listing, print_outcome, print_record
+from zoomies.cli.output import (
+    AsJson,
+    Columns,
+    ago,
+    print_json,
+    print_listing,
+    print_outcome,
+    print_record,
+    say,
+)
 
 app = group("Connect GitHub organisations and repositories.")
 Target = Annotated[str, typer.Argument(help="An installation's target or id.")]
@@ -34,7 +43,7 @@ COLUMNS: Columns = {
     "credential": "credential",
     "pools": "pools",
     "polled": lambda it: ago(it["polled_at"]),
-    "state": lambda it: it["error"] or "ok",
+    "state": lambda it: _trouble(it) or "ok",
 }
 
 
@@ -81,6 +90,19 @@ def get(installation: Target, as_json: AsJson = False) -> None:
 
 
 @app.command()
+def verify(installation: Target, as_json: AsJson = False) -> None:
+    """Check the credential, its permissions and the runner groups."""
+    with connect() as api:
+        probed = api.post(f"{at('installations', installation)}/verify")
+    if as_json:
+        print_json(probed)
+    if trouble := " ".join(filter(None, (_trouble(probed), *probed["warnings"]))):
+        raise Refused("installation.unhealthy", trouble)
+    if not as_json:
+        say(f"{probed['target']} is connected, and has every permission that was checked.")
+
+
+@app.command()
 def edit(
     installation: Target,
     webhook_secret_file: SecretFile = None,
@@ -110,6 +132,13 @@ def delete(installation: Target, as_json: AsJson = False) -> None:
     with connect() as api:
         api.delete(at("installations", installation))
     print_outcome({"deleted": True}, as_json, f"Deleted installation {installation}.")
+
+
+def _trouble(installation: dict[str, Any]) -> str:
+    lacks = ", ".join(installation["missing"])
+    return installation["error"] or (
+        lacks and f"The credential lacks {lacks}. Grant that on GitHub."
+    )
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -28,6 +28,7 @@ COMMANDS = {
     "problems": ("overview:problems", "List what is wrong, and how to fix it."),
     "why": ("why:why", "Explain why a job waits or why it failed."),
     "installations": ("installations:app", "Connect GitHub organisations and repositories."),
+    "installations connect": ("connect:connect_github", "Create a GitHub App in a few clicks."),
     "pools": ("pools:app", "Manage pools of runners."),
     "pools create": ("pool_edits:create", "Create a pool."),
     "pools edit": ("pool_edits:edit", "Change a pool."),

@@ -69,6 +69,7 @@ class Arrivals:
         self._began = now()
         self._default_labels: tuple[str, ...] = ()
         self._runs: dict[tuple[str, str, int], int] = {}
+        self._failed: dict[int, Visit] = {}  # One that is run again keeps its first wait.
         self._expiring: deque[Visit] = deque()
         bed.github.watchers.append(self._changed)
         for job in jobs:  # They were there before the trace began, so polling knows them.
@@ -82,6 +83,10 @@ class Arrivals:
     def next_arrival(self) -> float | None:
         more = len(self.visits) < len(self._jobs)
         return self._jobs[len(self.visits)].arrives if more else None
+
+    @property
+    def has_lost(self) -> bool:
+        return any(it.end == "lost" for it in self._failed.values())
 
     def begin(self, default_labels: tuple[str, ...]) -> None:
         self._default_labels = default_labels
@@ -97,7 +102,7 @@ class Arrivals:
     def start(self, job: github.Job, runner: PretendRunner | None = None) -> Visit:
         """With no `runner`, someone else's has taken it."""
         visit = self.queued.pop(job.id)
-        visit.started = self.elapsed
+        visit.started = self.elapsed if visit.started is None else visit.started
         self.running[job.id], self.moved_at = (visit, runner), now()
         finish = partial(self._bed.github.finish, job, visit.job.conclusion)
         self._bed.agenda.after(visit.job.duration, finish)
@@ -141,6 +146,9 @@ class Arrivals:
             self._expiring.popleft()
 
     def _changed(self, job: github.Job) -> None:
+        if job.status == "queued" and job.again_of:
+            visit = self.queued[job.id] = self._failed.pop(job.again_of.id)
+            visit.ended, self.moved_at = None, now()
         if job.status != "completed":
             return
         if job.id in self.running:
@@ -150,5 +158,7 @@ class Arrivals:
         else:
             visit = self.queued.pop(job.id)
         visit.ended = self.elapsed
+        if job.conclusion == "failure":
+            self._failed[job.id] = visit
         if not self.running and self.next_arrival is None:
             self.on_lull()

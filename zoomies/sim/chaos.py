@@ -23,6 +23,7 @@ def draw_quirks(bed: Testbed, seed: int) -> None:
     bed.github.stays_busy = random.choice((0.0, 600.0))
     for host in bed.hosts.values():
         host.engine.tells_of_jobs = random.random() < 0.8
+    bed.github.sets.offers = random.random() < 0.5
 
 
 def draw_faults(

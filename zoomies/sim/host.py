@@ -21,7 +21,7 @@ SAMPLE_LIFE = 1.0  # As on a real machine, a new limit shows in the next sample 
 
 
 class SimEngine(PretendEngine):
-    """Its runners come online after `start_delay`, take one job, and exit."""
+    """Its runners come online after `start_delay`, and exit after one job unless reusable."""
 
     def __init__(
         self, hub: github.StandInGitHub, agenda: Agenda, start_delay: float, memory_mb: int = 0
@@ -120,6 +120,12 @@ class SimEngine(PretendEngine):
                 runner.say(f"Running job: {job.name}")
             self.on_job(runner, job)
 
+        def on_rest(job: github.Job) -> None:
+            if self.in_use.pop(runner.launch.workload.id, None):
+                self.on_usage()
+            if self.tells_of_jobs:
+                runner.say(f"Job {job.name} completed with result: Succeeded")
+
         def on_gone(why: github.Gone) -> None:
             if why == "deleted":
                 runner.say(DELETED)
@@ -130,8 +136,15 @@ class SimEngine(PretendEngine):
         if self.is_broken(runner.launch):
             self.end(runner, Exit(1))
             return
+        config, name = runner.launch.jit_config, runner.launch.workload.name
         try:
-            connected = self._hub.connect(runner.launch.jit_config, on_job, on_gone)
+            if it := runner.launch.enrolment:
+                config = self._hub.enrol(it.token, name, it.labels, it.group).jit_config
+        except github.ConfigRefused:
+            self.end(runner, Exit(1))
+            return
+        try:
+            connected = self._hub.connect(config, on_job, on_gone, on_rest)
         except github.ConfigRefused:
             on_gone("deleted")
             return

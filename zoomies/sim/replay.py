@@ -23,6 +23,7 @@ from zoomies.sim.chaos import draw_faults, draw_quirks
 from zoomies.sim.checkers import CHECKERS, Scene
 from zoomies.sim.checkers.service import Service
 from zoomies.sim.faults import Faults
+from zoomies.sim.github.hook import HOOK_ID
 from zoomies.sim.outcome import Outcome
 from zoomies.sim.pretend import PretendRunner
 from zoomies.sim.prospects import Prospects
@@ -33,7 +34,9 @@ from zoomies.sim.trace import Trace
 from zoomies.sim.vendors import SimVendor
 from zoomies.sim.virtual_time import run_virtually
 
+GITHUB_COM = "https://api.github.com"  # The stand-in answers to it in this process.
 LOOK_EVERY = 240.0
+RERUN_WAIT = 600.0  # A host is given up after five minutes, and its jobs are run again after that.
 SETTLING_STEP = 30.0
 LONGEST_SETTLING = 3 * 3600.0
 RUNS_KEPT = 6 * 3600.0
@@ -128,7 +131,13 @@ class _Replay:
             if route.repository:
                 bed.github.repository(route.repository.partition("/")[2])
         fleet = await bed.start_controller()
-        await fleet.edit(partial(populate, file=file), by="simulator")
+        # The controller paces itself for github.com, and so only that has GitHub's limits.
+        url, chaos = (
+            GITHUB_COM if file.simulation.github_limits else bed.github.url,
+            self._options.chaos,
+        )
+        bed.keeps_deliveries, hook_id = chaos, HOOK_ID if chaos else None
+        await fleet.edit(partial(populate, file=file, api_url=url, hook_id=hook_id), by="simulator")
         measures = any(it.peak_cpus or it.peak_memory_mb for it in self._trace.jobs)
         for document in fleet.snapshot.hosts.values():
             host = bed.boot(document, file.simulation.runner_start)
@@ -153,6 +162,13 @@ class _Replay:
             len(arrivals.visits) - len(arrivals.queued), len(self._trace.jobs)
         )
         if arrivals.running or arrivals.next_arrival is not None:
+            return True
+        reruns = any(it.reruns(self._file) for it in self._scene.config.pools.values())
+        if (
+            reruns
+            and arrivals.has_lost
+            and min(now() - arrivals.moved_at, self._faults.calm_for) < RERUN_WAIT
+        ):
             return True
         prospects, service = Prospects(self._scene.config), Service(self._scene)
         youngest = {it.labels: it.job.arrives for it in arrivals.queued.values()}

@@ -27,6 +27,7 @@ from transport.github.rest import RestGitHub
 from transport.github.webhooks import news_in
 from zoomies.sim import github
 from zoomies.sim.agenda import Agenda
+from zoomies.sim.github.hook import Delivery
 from zoomies.sim.host import SimEngine, SimSite
 from zoomies.sim.store import MemoryStore
 
@@ -70,6 +71,15 @@ class TimedStage(Stage):
         return count
 
 
+class _Receipt(Reply[None]):
+    def __init__(self, delivery: Delivery) -> None:
+        super().__init__()
+        self._delivery = delivery
+
+    def give(self, value: None) -> None:
+        self._delivery.status = 202
+
+
 class _Uplink:
     def __init__(self, testbed: "Testbed", host_id: str) -> None:
         self._testbed, self._host_id = testbed, host_id
@@ -102,7 +112,9 @@ class Testbed:
         self.environment: Mapping[str, object] = {}
         self._epoch = 0
         self._agent_settings = AgentSettings()
+        self.keeps_deliveries = False  # Whether GitHub can send a webhook again, which costs time.
         self.github.watchers.append(self._announce)
+        self.github.hook.carry = self._post
 
     async def start_controller(self) -> Fleet:
         fleet = self.launch_controller()
@@ -158,16 +170,23 @@ class Testbed:
         if host := self.hosts.get(host_id):
             self.carry(host.orders, lambda: host.agent.tell(orders))
 
-    def deliver(self, news: JobNews) -> None:
-        """A webhook arrives. Nobody waits for its answer, since GitHub never sends one again."""
+    def deliver(self, news: JobNews, delivery: Delivery | None = None) -> None:
+        """A webhook arrives. Nobody waits for its answer, since GitHub does not try again."""
         for installation in self.fleet.snapshot.installations.values() if self.fleet else ():
             if self.fleet and installation.covers(news.repository):
-                self.fleet.world.tell(installation.id, Deliver(news, Reply()))
+                reply = _Receipt(delivery) if delivery else Reply[None]()
+                self.fleet.world.tell(installation.id, Deliver(news, reply))
                 return
 
     def _announce(self, job: github.Job) -> None:
-        if news := news_in(self.github.payload(job)):
+        if self.keeps_deliveries:
+            self.github.hook.send(self.github.payload(job))
+        elif news := news_in(self.github.payload(job)):
             self.carry(self.webhooks, partial(self.deliver, news))
+
+    def _post(self, delivery: Delivery) -> None:
+        if news := news_in(delivery.payload):
+            self.carry(self.webhooks, partial(self.deliver, news, delivery))
 
 
 @asynccontextmanager

@@ -3,11 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from actors.model.frames import Download
+from actors.model.frames import Download, Enrolment
 from actors.model.job import JobNews
 from actors.model.platform import Platform
+from actors.model.ports.administration import Administration
+
+if TYPE_CHECKING:
+    from actors.model.ports.scale_sets import ScaleSets
 
 
 class GitHubError(Exception):
@@ -43,6 +47,8 @@ class Call:
     endpoint: str  # The method and the path's template.
     write: bool
     runner: str = ""  # The name that it would register.
+    service: bool = False  # It goes to the scale sets' service, which has limits of its own.
+    held: float = 0.0  # For how long GitHub may hold it before it answers.
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,8 +74,9 @@ class Pacer(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Registration:
-    id: int
+    id: int | None  # None: the runner registers itself, with the `enrolment`.
     jit_config: str
+    enrolment: Enrolment | None = None
 
     def __repr__(self) -> str:
         return f"Registration({self.id})"
@@ -104,7 +111,18 @@ Removal = Literal["removed", "absent", "busy"]
 class GitHub(Protocol):
     """Any call may raise `GitHubError`. Listings read every page, or raise."""
 
+    @property
+    def admin(self) -> Administration: ...
+
+    @property
+    def sets(self) -> "ScaleSets": ...
+
     async def register(self, name: str, labels: Sequence[str], group_id: int) -> Registration: ...
+
+    async def enrolment(self, labels: Sequence[str], group: str) -> Enrolment:
+        """For a runner that is not ephemeral. An empty `group` is the default one."""
+
+    async def exists(self, runner_id: int) -> bool: ...
 
     async def deregister(self, runner_id: int) -> Removal: ...
 

@@ -19,6 +19,7 @@ from actors.problems import find_problems, pool_warnings
 from actors.problems.codes import CODES
 from tests.actors.config.drafts import NOW, fleet, host, pool, sized
 from tests.actors.host.test_condition import AGENT_CODES
+from tests.actors.problems.test_github import GITHUB_CODES
 from tests.actors.problems.test_measured import MEASURED_CODES
 from tests.actors.problems.test_routes import ROUTE_CODES
 
@@ -234,7 +235,13 @@ def test_a_cordon_is_a_problem_only_with_runners_on_it_or_jobs_waiting_for_it():
 
 
 def test_every_code_in_the_registry_is_raised_by_a_test():
-    elsewhere = {"host.cordoned_with_work", *AGENT_CODES, *MEASURED_CODES, *ROUTE_CODES}
+    elsewhere = {
+        "host.cordoned_with_work",
+        *AGENT_CODES,
+        *MEASURED_CODES,
+        *ROUTE_CODES,
+        *GITHUB_CODES,
+    }
     assert {it[0] for it in CONFIGURED + OBSERVED} | elsewhere == set(CODES)
 
 

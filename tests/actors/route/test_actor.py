@@ -17,7 +17,6 @@ from tests.actors.route.routed import (
     variable,
 )
 from tests.yard import lost
-from transport.github.messages import Response
 
 SPILL, RETURN = ("route.spill", "small", "large"), ("route.return", "large", "small")
 
@@ -148,23 +147,14 @@ async def test_the_mirror_follows_an_edit_that_drops_its_member_but_only_once(ya
     assert yard.github.variable("LINUX") == "small"
 
 
-async def test_a_missing_permission_is_a_problem_that_names_it_until_a_retry_works(
-    yard, monkeypatch
-):
-    serve = yard.github._apply
-
-    def forbidding(request, target):
-        if "/variables" in request.url and request.method != "GET":
-            return Response(403, {}, {"message": "Resource not accessible by integration"})
-        return serve(request, target)
-
-    monkeypatch.setattr(yard.github, "_apply", forbidding)
+async def test_a_missing_permission_is_a_problem_that_names_it_until_a_retry_works(yard):
+    yard.github.keys.permissions["organization_actions_variables"] = "read"
     await route(yard)
     await yard.wait(200)
     assert (
         "`organization_actions_variables: write`" in problems(yard)["route.variable_failed"].message
     )
-    monkeypatch.undo()
+    yard.github.keys.permissions["organization_actions_variables"] = "write"
     await yard.wait(60)
     assert (variable(yard), problems(yard)) == ({"linux": "small"}, {})
 

@@ -6,7 +6,9 @@ from typing import Any
 import trio
 
 from actors.config import installations
+from actors.model.errors import Conflict
 from actors.model.installation import Installation
+from actors.runtime import Unanswered
 from transport.github.credentials import check_private_key
 from zoomies.api.caller import Caller, needs
 from zoomies.api.views.installations import InstallationView, installation_view
@@ -33,6 +35,21 @@ async def add(caller: Caller, fields: Mapping[str, Any]) -> InstallationView:
 async def edit(caller: Caller, name: str, patch: Mapping[str, Any]) -> InstallationView:
     await _check_key(patch)
     return _view(caller, await caller.edit(lambda draft: installations.edit(draft, name, patch)))
+
+
+@needs("operator")
+async def verify(caller: Caller, name: str) -> InstallationView:
+    """Probes the connection now, and shows what that found."""
+    installation = caller.snapshot.installation(name)
+    try:
+        await caller.fleet.probe(installation.id)
+    except Unanswered:
+        raise Conflict(
+            "github_slow",
+            f"{installation.api_url} has not answered in time, or its rate limit holds calls "
+            "back; check the network and HTTPS_PROXY, and see `zoomies problems`",
+        ) from None
+    return _view(caller, installation)
 
 
 @needs("admin")

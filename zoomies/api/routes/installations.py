@@ -31,6 +31,11 @@ async def edit_installation(caller: Asker, id: Name, patch: Fields) -> Installat
     return await installations.edit(caller, id, patch)
 
 
+@router.post("/{id}/verify")
+async def verify_installation(caller: Asker, id: Name) -> InstallationView:
+    return await installations.verify(caller, id)
+
+
 @router.delete("/{id}", status_code=204)
 async def delete_installation(caller: Asker, id: Name) -> None:
     await installations.delete(caller, id)

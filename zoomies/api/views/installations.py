@@ -17,10 +17,14 @@ class InstallationView(Spec):
     credential: Literal["token", "app"]
     app_id: int | None
     allow_public: bool
+    hook_id: int | None
     pools: list[str]
     healthy: bool
     error: str
     """Why calls to GitHub fail, while they do."""
+    missing: list[str]
+    """Permissions that the credential lacks."""
+    warnings: list[str]
     limited_until: Moment | None
     polled_at: Moment | None
 
@@ -36,8 +40,11 @@ def installation_view(it: Installation, snapshot: Snapshot, board: Board) -> Ins
         app_id=it.app_id,
         allow_public=it.allow_public,
         pools=sorted(p.name for p in snapshot.visible_pools.values() if p.installation == it.id),
-        healthy=not status.error,
+        hook_id=it.hook_id,
+        healthy=not (status.error or status.missing),
         error=status.error,
+        missing=list(status.missing),
+        warnings=list(status.warnings.values()),
         limited_until=status.limited_until,
         polled_at=status.polled_at,
     )

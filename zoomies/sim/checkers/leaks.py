@@ -26,8 +26,8 @@ class Leaks(Checker):
                 counts[workload.pool_id] += 1
         for pool_id, count in counts.items():
             pool = self.scene.config.pools[pool_id]
-            if count > pool.min_runners and pool.idle_timeout <= LONGEST_IDLE:
-                yield f"pool {pool.name} keeps {count} idle runners, not {pool.min_runners}"
+            if count > pool.most_warm and pool.idle_timeout <= LONGEST_IDLE:
+                yield f"pool {pool.name} keeps {count} idle runners, not {pool.most_warm}"
         for registration in bed.github.runners.values():
             if registration.name not in warm:
                 yield f"{registration.name} is left registered at GitHub"

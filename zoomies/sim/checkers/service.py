@@ -59,7 +59,7 @@ class Service(Checker):
                 warm: list[Allocation] = [
                     it.allocation
                     for it in workloads[host.id]
-                    if counts[it.pool_id] <= config.pools[it.pool_id].min_runners
+                    if counts[it.pool_id] <= config.pools[it.pool_id].most_warm
                 ]
                 if 0 < timeout <= hosts[host.id].engine.start_delay:
                     continue

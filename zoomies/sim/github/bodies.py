@@ -6,7 +6,8 @@ Bodies share their constant parts, and nobody changes one once it is made.
 import time
 from functools import lru_cache
 
-from zoomies.sim.github.records import Job, Json, Repo, Run, Runner
+from zoomies.sim.github.hook import Delivery
+from zoomies.sim.github.records import Group, Job, Json, Repo, Run, Runner
 
 WEB = "https://github.invalid"
 API = "https://api.github.invalid"
@@ -14,9 +15,6 @@ INSTALLATION_ID = 1
 _SHA = "0" * 40
 _EPOCH = "2020-01-01T00:00:00Z"
 _DATES = {"created_at": _EPOCH, "updated_at": _EPOCH}
-PERMISSIONS = {"actions": "read", "metadata": "read"} | dict.fromkeys(
-    ("administration", "organization_self_hosted_runners"), "write"
-)
 _ACCOUNT_LINKS = (
     "avatar events followers following gists organizations received_events repos starred "
     "subscriptions"
@@ -92,7 +90,7 @@ def run(it: Run) -> Json:
         "workflow_id": 1,
         "path": ".github/workflows/ci.yml",
         "run_number": it.id,
-        "run_attempt": 1,
+        "run_attempt": it.attempt,
         "event": "push",
         "status": it.status,
         "conclusion": _conclusion(it),
@@ -123,7 +121,7 @@ def job(it: Job) -> Json:
         "id": it.id,
         "node_id": f"CR_{it.id}",
         "run_id": run_id,
-        "run_attempt": 1,
+        "run_attempt": it.attempt,
         "workflow_name": it.run.workflow,
         "name": it.name,
         "labels": list(it.labels),
@@ -135,7 +133,7 @@ def job(it: Job) -> Json:
         "completed_at": None if it.completed_at is None else stamp(it.completed_at),
         "runner_id": runner.id if runner else None,
         "runner_name": runner.name if runner else None,
-        "runner_group_id": 1 if runner else None,
+        "runner_group_id": runner.group_id if runner else None,
         "runner_group_name": "Default" if runner else None,
         "steps": [],
         "head_branch": "main",
@@ -165,12 +163,12 @@ def runner(it: Runner) -> Json:
         "os": "unknown",
         "status": "online" if it.online else "offline",
         "busy": it.busy,
-        "ephemeral": True,
+        "ephemeral": it.ephemeral,
         "labels": [{"name": label} for label in it.labels],
     }
 
 
-def installation(organisation: str, app_id: int) -> Json:
+def installation(organisation: str, app_id: int, permissions: Json, suspended: bool) -> Json:
     return _links(f"{API}/app/installations/{INSTALLATION_ID}", "access_tokens html") | {
         **_DATES,
         "id": INSTALLATION_ID,
@@ -182,9 +180,52 @@ def installation(organisation: str, app_id: int) -> Json:
         "target_type": "Organization",
         "repository_selection": "all",
         "repositories_url": f"{API}/installation/repositories",
-        "permissions": PERMISSIONS,
+        "permissions": permissions,
         "events": ["workflow_job"],
         "single_file_name": None,
-        "suspended_at": None,
+        "suspended_at": _EPOCH if suspended else None,
         "suspended_by": None,
+    }
+
+
+def app(organisation: str, app_id: int, manifest: Json, origin: str) -> Json:
+    return _DATES | {
+        "id": app_id,
+        "node_id": f"A_{app_id}",
+        "slug": "stand-in",
+        "name": manifest["name"],
+        "description": manifest.get("description"),
+        "owner": _account(organisation),
+        "external_url": manifest["url"],
+        "html_url": f"{origin}/apps/stand-in",
+        "permissions": manifest["default_permissions"],
+        "events": manifest["default_events"],
+    }
+
+
+def group(it: Group) -> Json:
+    return {
+        "id": it.id,
+        "name": it.name,
+        "default": it.id == 1,
+        "inherited": False,
+        "visibility": it.visibility,
+        "allows_public_repositories": it.public,
+        "runners_url": f"{API}/runner-groups/{it.id}/runners",
+    }
+
+
+def delivery(it: Delivery) -> Json:
+    return {
+        "id": it.id,
+        "guid": it.guid,
+        "delivered_at": stamp(it.at),
+        "redelivery": it.again,
+        "duration": 0.1,
+        "status": "OK" if 200 <= it.status < 300 else "failed to connect to host",
+        "status_code": it.status,
+        "event": "workflow_job",
+        "action": it.payload["action"],
+        "installation_id": INSTALLATION_ID,
+        "repository_id": it.payload["repository"]["id"],
     }

@@ -57,13 +57,14 @@ def get_job(asked: Asked) -> Response:
 @ROUTES.add("POST", *_both("/actions/runners/generate-jitconfig"))
 def register_runner(asked: Asked) -> Response:
     scope, name, labels = asked.scope, asked.field("name", str), asked.field("labels", list)
-    found(asked.field("runner_group_id", int) == 1)
+    group_id = asked.field("runner_group_id", int)
+    found(group_id == 1 if asked.target.repository else group_id in asked.org.groups)
     plain = all(isinstance(label, str) for label in labels)
     if not (plain and 1 <= len(name) <= 64 and 1 <= len(labels) <= 100):
         raise Refusal(422, "Validation Failed")
     if name in scope.runners:
         raise Refusal(409, f"Already exists - A runner with the name {name} already exists.")
-    runner = asked.org.register(name, labels, scope)
+    runner = asked.org.register(name, labels, scope, group_id)
     body = {"runner": bodies.runner(runner), "encoded_jit_config": runner.jit_config}
     return Response(201, {}, body)
 
@@ -98,7 +99,7 @@ def list_downloads(asked: Asked) -> Response:
             "os": os,
             "architecture": architecture,
             "filename": (
-                filename := f"actions-runner-{os}-{architecture}-{program.VERSION}.tar.gz"
+                filename := f"actions-runner-{os}-{architecture}-{asked.org.runner_version}.tar.gz"
             ),
             "download_url": f"{origin}{program.DOWNLOADS}{filename}",
             "sha256_checksum": checksum,
@@ -106,7 +107,7 @@ def list_downloads(asked: Asked) -> Response:
         for os in ("linux", "osx")
         for architecture in ("x64", "arm64")
     ]
-    return asked.shown(checksum, lambda: downloads)
+    return asked.shown(checksum + asked.org.runner_version, lambda: downloads)
 
 
 @ROUTES.add("GET", REPO)
@@ -137,15 +138,21 @@ def _repositories(asked: Asked, key: str | None) -> Response:
 
 @ROUTES.add("GET", *_both("/installation"))
 def get_installation(asked: Asked) -> Response:
-    found(asked.scope)
-    return Response(200, {}, bodies.installation(asked.org.name, asked.keys.app_id))
+    keys = asked.keys
+    found(asked.scope and keys.installed)
+    body = bodies.installation(asked.org.name, keys.app_id, keys.permissions, keys.suspended)
+    return Response(200, {}, body)
 
 
 @ROUTES.add("POST", "/app/installations/{installation_id}/access_tokens")
 def mint_token(asked: Asked) -> Response:
     found(int(asked.target.params["installation_id"]) == bodies.INSTALLATION_ID)
-    token, expiry = asked.keys.mint()
-    body = {"token": token, "expires_at": bodies.stamp(expiry), "permissions": bodies.PERMISSIONS}
+    keys = asked.keys
+    found(keys.installed)
+    if keys.suspended:
+        raise Refusal(403, "This installation has been suspended")
+    token, expiry = keys.mint()
+    body = {"token": token, "expires_at": bodies.stamp(expiry), "permissions": keys.permissions}
     return Response(201, {}, body)
 
 

@@ -31,6 +31,10 @@ class Meter:
             self._used, self._reset = 0, math.ceil(now()) + HOUR
         if on_quota and self._used >= limits.hourly:
             raise Refusal(403, "API rate limit exceeded.")
+        if endpoint.endswith("/generatejitconfig"):
+            self._with_room("registrations", limits.registrations).append(now() + 5 * MINUTE)
+        if "/_apis/" in endpoint or "/queue/" in endpoint:  # The REST API's limits end here.
+            return
         most = limits.reads if endpoint.startswith("GET") else limits.writes
         window = self._with_room(endpoint, most)
         if endpoint.endswith("/generate-jitconfig"):

@@ -24,6 +24,10 @@ class Lines(Generic[T]):
         self._places: dict[T, tuple[tuple[Scope, ...], Labels]] = {}
         self._tickets = count()
 
+    @property
+    def members(self) -> list[T]:
+        return list(self._places)
+
     def join(self, member: T, scopes: tuple[Scope, ...], labels: Labels) -> None:
         self._places[member] = scopes, labels
         ticket = next(self._tickets)

@@ -13,8 +13,11 @@ from itertools import count
 
 from actors.model.job import JobStatus
 from actors.runtime import now
-from zoomies.sim.github.lines import Lines, folded
-from zoomies.sim.github.records import Gone, Job, Repo, Run, Runner, Scope
+from zoomies.sim.github.lines import Labels, Lines, folded
+from zoomies.sim.github.program import VERSION
+from zoomies.sim.github.records import Gone, Group, Job, Repo, Run, Runner, Scope
+
+_PUBLIC = frozenset({"\0public"})  # As a label, on a public job and on runners that admit one.
 
 
 class ConfigRefused(Exception):
@@ -29,6 +32,10 @@ class Organisation:
         self.runs: dict[int, Run] = {}
         self.jobs: dict[int, Job] = {}
         self.watchers: list[Callable[[Job], object]] = []  # Told of each change of a job's status.
+        self.groups = {1: Group(1, "Default")}
+        self.runner_version = VERSION
+        # Where a scale set has a job wait. None leaves it to any runner that has its labels.
+        self.divert: Callable[[Job], tuple[Scope, ...] | None] = lambda job: None
         self.stays_busy = 0.0  # For how long a runner that died in a job cannot be deleted.
         self.keep_finished: float | None = None  # Seconds until a finished run is forgotten.
         self._runners: dict[int, Runner] = {}
@@ -39,6 +46,7 @@ class Organisation:
         self._finished: deque[tuple[float, Run]] = deque()
         self._ids = count(1)
         self._runner_ids = count(1)
+        self._rerun_ids = count(2**52)  # Clear of the ids that a trace brings later.
         self._versions = count(1)
 
     def repository(
@@ -54,6 +62,14 @@ class Organisation:
             repo.archived, repo.version = archived, next(self._versions)
         return repo
 
+    def group(self, name: str, *, public: bool = False, visibility: str = "all") -> Group:
+        id = max(self.groups) + 1
+        self.groups[id] = Group(id, name, public, visibility)
+        return self.groups[id]
+
+    def admits(self, group_id: int, repo: Repo) -> bool:
+        return not repo.public or (group_id in self.groups and self.groups[group_id].public)
+
     def queue(
         self,
         labels: Iterable[str],
@@ -65,6 +81,7 @@ class Organisation:
         name: str = "build",
         script: str = "",
         waiting: bool = False,
+        again_of: Job | None = None,
     ) -> Job:
         """Adds a job, to a new run unless `run_id` names one. A `waiting` job needs `approve`."""
         if id in self.jobs:
@@ -76,6 +93,7 @@ class Organisation:
             repo.pushed_at, repo.version = now(), next(self._versions)
             run = self.runs[run_id] = Run(run_id, repo, workflow, now())
         job = self.jobs[id] = Job(id, run, name, tuple(labels), script, "waiting", now())
+        job.attempt, job.again_of = run.attempt, again_of
         run.jobs.append(job)
         run.tally["waiting"] += 1
         if waiting:
@@ -87,21 +105,56 @@ class Organisation:
     def approve(self, job: Job) -> None:
         if job.status != "waiting":
             return
-        scopes, labels = (self.scope, job.run.repo.scope), folded(job.labels)
-        self._queued.join(job, scopes, labels)
-        if self._move(job, "queued") and (runner := self._idle.oldest(scopes, labels.issubset)):
+        if self._move(job, "queued"):
+            self.line_up(job)
+
+    def line_up(self, job: Job) -> None:
+        self._queued.leave(job)
+        repo, scopes, labels = job.run.repo, self.divert(job), Labels()
+        if scopes is None:
+            scopes, labels = (self.scope, repo.scope), folded(job.labels)
+            labels |= _PUBLIC if repo.public else Labels()
+        if runner := self._idle.oldest(scopes, labels.issubset):
             self._assign(job, runner)
+        else:
+            self._queued.join(job, scopes, labels)
+
+    def line_up_again(self) -> None:
+        """After a change to a group or a scale set."""
+        for job in self._queued.members:
+            if job.status == "queued":
+                self.line_up(job)
+        for runner in self._idle.members:
+            if runner.online and not runner.job:
+                self._listen(runner)
+
+    def rerun(self, jobs: list[Job]) -> None:
+        run = jobs[0].run
+        run.attempt += 1
+        for job in jobs:
+            id = next(n for n in self._rerun_ids if n not in self.jobs)
+            self.queue(
+                job.labels, id=id, run_id=run.id, name=job.name, script=job.script, again_of=job
+            )
 
     def cancel(self, job: Job) -> None:
         self.finish(job, "cancelled")
 
     def finish(self, job: Job, conclusion: str = "success") -> None:
-        """Ends a job, unless it has ended, and deregisters its runner."""
+        """Ends a job, unless it has ended, and deregisters its runner if that is ephemeral."""
         if job.status == "completed":
             return
         self._queued.leave(job)
         job.conclusion, job.completed_at = conclusion, now()
         runner = job.runner
+        if runner and runner.online and not runner.ephemeral:
+            runner.job, runner.busy = None, False
+            self._move(job, "completed")
+            if runner.on_rest:
+                runner.on_rest(job)
+            if runner.online:
+                self._listen(runner)
+            return
         on_gone = self._deregister(runner) if runner and runner.online else None
         self._move(job, "completed")
         if on_gone:
@@ -113,12 +166,14 @@ class Organisation:
         self.settle()
         return self._runners
 
-    def register(self, name: str, labels: Iterable[str], scope: Scope | None = None) -> Runner:
+    def register(
+        self, name: str, labels: Iterable[str], scope: Scope | None = None, group_id: int = 1
+    ) -> Runner:
         scope = scope or self.scope
         if name in scope.runners:
             raise ValueError(f"there is already a runner {name}")
         id = next(self._runner_ids)
-        runner = Runner(id, name, tuple(labels), scope, _jit_config(id, name))
+        runner = Runner(id, name, tuple(labels), scope, _jit_config(id, name), group_id)
         self._runners[id] = scope.runners[name] = self._unused[runner.jit_config] = runner
         scope.runners_version += 1
         return runner
@@ -138,17 +193,14 @@ class Organisation:
         jit_config: str,
         on_job: Callable[[Job], object] | None = None,
         on_gone: Callable[[Gone], object] | None = None,
+        on_rest: Callable[[Job], object] | None = None,
     ) -> Runner:
         """Brings a runner online. If a job is queued for it, `on_job` runs before this returns."""
         if (runner := self._unused.pop(jit_config, None)) is None:
             raise ConfigRefused("The runner registration has been deleted from the server")
         runner.online, runner.on_job, runner.on_gone = True, on_job, on_gone
-        runner.scope.runners_version += 1
-        scopes, labels = (runner.scope,), folded(runner.labels)
-        if job := self._queued.oldest(scopes, labels.issuperset):
-            self._assign(job, runner)
-        else:
-            self._idle.join(runner, scopes, labels)
+        runner.on_rest = on_rest
+        self._listen(runner)
         return runner
 
     def disconnect(self, runner: Runner) -> None:
@@ -162,9 +214,24 @@ class Organisation:
             self.finish(runner.job, "failure")
 
     def settle(self) -> None:
-        """Deregisters the dead runners whose time has come."""
+        """Lets go of the dead runners whose time has come."""
         while self._dead and self._dead[0][0] <= now():
-            self._deregister(self._runners[heapq.heappop(self._dead)[1]])
+            runner = self._runners[heapq.heappop(self._dead)[1]]
+            runner.busy = False
+            if runner.ephemeral:
+                self._deregister(runner)
+
+    def _listen(self, runner: Runner) -> None:
+        self._idle.leave(runner)
+        runner.scope.runners_version += 1
+        scopes, labels = (runner.line or runner.scope,), folded(runner.labels)
+        group = self.groups.get(runner.group_id)
+        if runner.scope is not self.scope or (group and group.public):
+            labels |= _PUBLIC
+        if job := self._queued.oldest(scopes, labels.issuperset):
+            self._assign(job, runner)
+        else:
+            self._idle.join(runner, scopes, labels)
 
     def _assign(self, job: Job, runner: Runner) -> None:
         self._queued.leave(job)

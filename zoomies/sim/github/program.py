@@ -14,14 +14,15 @@ DOWNLOADS = "/_downloads/"
 
 @lru_cache(maxsize=8)
 def tarball(origin: str) -> bytes:
-    """Its `run.sh` calls the server at `origin`. The same origin gives the same bytes."""
+    """Its scripts call the server at `origin`. The same origin gives the same bytes."""
     server = urlsplit(origin)
-    script = files(__package__).joinpath("run.sh").read_text(encoding="utf-8")
     address = shlex.quote(f"{server.hostname}/{server.port or 80}")
-    content = script.replace("@SERVER@", address).encode()
-    entry = tarfile.TarInfo("./run.sh")
-    entry.mode, entry.size = 0o755, len(content)
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
-        tar.addfile(entry, io.BytesIO(content))
+        for name in ("run.sh", "config.sh"):
+            script = files(__package__).joinpath(name).read_text(encoding="utf-8")
+            content = script.replace("@SERVER@", address).encode()
+            entry = tarfile.TarInfo(f"./{name}")
+            entry.mode, entry.size = 0o755, len(content)
+            tar.addfile(entry, io.BytesIO(content))
     return gzip.compress(archive.getvalue(), mtime=0)

@@ -21,6 +21,14 @@ class Scope:
 
 
 @dataclass(slots=True, eq=False)
+class Group:
+    id: int
+    name: str
+    public: bool = False
+    visibility: str = "all"
+
+
+@dataclass(slots=True, eq=False)
 class Repo:
     id: int
     name: str  # OWNER/REPO
@@ -45,6 +53,7 @@ class Run:
     jobs: "list[Job]" = field(default_factory=list, repr=False)
     tally: Counter[JobStatus] = field(default_factory=Counter, repr=False)
     changed_at: float = 0.0
+    attempt: int = 1
     version: int = 0
 
     def implied_status(self) -> JobStatus:
@@ -69,6 +78,8 @@ class Job:
     completed_at: float | None = None
     conclusion: str | None = None
     runner: "Runner | None" = None
+    attempt: int = 1
+    again_of: "Job | None" = field(default=None, repr=False)
     version: int = 0
     body: Json | None = field(default=None, repr=False)  # As last shown, until the job changes.
 
@@ -80,8 +91,12 @@ class Runner:
     labels: tuple[str, ...]
     scope: Scope = field(repr=False)
     jit_config: str = field(repr=False)
+    group_id: int = 1
+    ephemeral: bool = True
+    line: Scope | None = field(default=None, repr=False)  # Its scale set's, if it has one.
     online: bool = False
     busy: bool = False
     job: Job | None = field(default=None, repr=False)
     on_job: Callable[[Job], object] | None = field(default=None, repr=False)
     on_gone: Callable[[Gone], object] | None = field(default=None, repr=False)
+    on_rest: Callable[[Job], object] | None = field(default=None, repr=False)

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from transport.github.messages import Request, Response
+from zoomies.sim.github.hook import Hook
 from zoomies.sim.github.keys import Keys
 from zoomies.sim.github.organisation import Organisation
 from zoomies.sim.github.records import Json, Repo, Scope
@@ -23,7 +24,7 @@ class Target:
 
     endpoint: str
     handler: Handler
-    as_app: bool  # It takes the App's JWT, and not a token.
+    takes: Literal["token", "jwt", "its own"]  # Which credential.
     origin: str
     path: str
     params: Mapping[str, str]
@@ -55,7 +56,7 @@ class Routes:
                 return Target(
                     f"{method} {template}",
                     handler,
-                    template.startswith("/app/") or template.endswith("/installation"),
+                    _credential(template),
                     f"{parts.scheme}://{parts.netloc}",
                     parts.path,
                     params,
@@ -65,12 +66,19 @@ class Routes:
         return None
 
 
+def _credential(template: str) -> Literal["token", "jwt", "its own"]:
+    if template.startswith(("/app-manifests/", "/actions/")):
+        return "its own"
+    return "jwt" if template.startswith("/app/") or template.endswith("/installation") else "token"
+
+
 @dataclass(slots=True)
 class Asked:
     """One request, with what its endpoint needs to answer it."""
 
     org: Organisation
     keys: Keys
+    hook: Hook
     request: Request
     target: Target
 

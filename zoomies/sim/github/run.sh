@@ -6,6 +6,7 @@ server=@SERVER@
 config=$ACTIONS_RUNNER_INPUT_JITCONFIG
 unset ACTIONS_RUNNER_INPUT_JITCONFIG
 cd "$(dirname "$0")" || exit 1
+[ -n "$config" ] || config=$(cat .runner) || exit 1 # What config.sh left.
 
 say() { printf '%s: %s\n' "$(date -u '+%Y-%m-%d %H:%M:%SZ')" "$1"; }
 
@@ -42,6 +43,10 @@ while read -r kind first second <&3; do
         say "Running job: $name"
         work "$second" 3<&- & # Without the line, so that it closes when this process dies.
         worker=$!
+        ;;
+    rest)
+        say "Job $name completed with result: $first"
+        worker=
         ;;
     done)
         say "Job $name completed with result: $first"

@@ -1,14 +1,18 @@
 """The stand-in on a loopback port: its REST API, its webhooks, and the line to its runners."""
 
+import codecs
 import json
 import logging
 import math
+import secrets
+from base64 import b64decode
 from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
+from urllib.parse import parse_qs
 
 import httpx
 import trio
@@ -18,14 +22,16 @@ from hypercorn.typing import ASGIReceiveCallable, ASGISendCallable, HTTPScope, S
 
 from transport.github.messages import Request
 from zoomies.sim.github import program
+from zoomies.sim.github.hook import Delivery
 from zoomies.sim.github.organisation import ConfigRefused
 from zoomies.sim.github.records import Gone, Job, Runner
+from zoomies.sim.github.service import ROOT
 from zoomies.sim.github.standin import StandInGitHub
 
 COURIERS = 8  # Deliveries in flight. As with GitHub's, they may overtake each other.
 DELIVERY_TIMEOUT = 10
 _RESULTS = {"success": "Succeeded", "cancelled": "Canceled"}
-_Delivery = tuple[str, dict[str, str], bytes]
+_Post = tuple[str, Delivery]
 
 
 @dataclass(slots=True)
@@ -45,11 +51,14 @@ async def open_server(
     config.backlog, config.keep_alive_timeout, config.keep_alive_max_requests = 1024, 120, 2**31
     config.errorlog = logging.getLogger(__name__)
     config.errorlog.setLevel(logging.WARNING)
-    outbox, pending = trio.open_memory_channel[_Delivery](math.inf)
+    outbox, pending = trio.open_memory_channel[_Post](math.inf)
 
     def post(job: Job) -> None:
+        github.hook.send(github.payload(job))
+
+    def carry(delivery: Delivery) -> None:
         if server.webhook_url:
-            outbox.send_nowait((server.webhook_url, *github.webhook(job)))
+            outbox.send_nowait((server.webhook_url, delivery))
 
     client = httpx.AsyncClient(trust_env=False, timeout=DELIVERY_TIMEOUT)
     async with client, trio.open_nursery() as nursery:
@@ -57,7 +66,8 @@ async def open_server(
         server = Server(urls[0], webhook_url)
         github.url = server.url
         for _ in range(COURIERS):
-            nursery.start_soon(_deliver, client, pending, server)
+            nursery.start_soon(_deliver, client, pending, server, github)
+        github.hook.carry = carry
         github.watchers.append(post)
         try:
             yield server
@@ -67,13 +77,18 @@ async def open_server(
 
 
 async def _deliver(
-    client: httpx.AsyncClient, pending: trio.MemoryReceiveChannel[_Delivery], server: Server
+    client: httpx.AsyncClient,
+    pending: trio.MemoryReceiveChannel[_Post],
+    server: Server,
+    github: StandInGitHub,
 ) -> None:
-    async for url, headers, body in pending:
+    async for url, delivery in pending:
+        headers, body = github.signed("workflow_job", delivery.payload, delivery.guid)
         status = None
         with suppress(httpx.HTTPError):  # GitHub does not try again.
             status = (await client.post(url, headers=headers, content=body)).status_code
         server.deliveries[status] += 1
+        delivery.status = status or 0
 
 
 class _App:
@@ -93,6 +108,10 @@ class _App:
         path = scope["path"]
         if path == "/_runner/listen":
             await self._listen(body.decode("latin-1"), receive, send)
+        elif path == "/_runner/configure":
+            await self._configure(body, send)
+        elif path.endswith("/settings/apps/new"):
+            await self._make_app(scope, body, send)
         elif path.startswith("/_runner/result/"):
             if (runner := self._connected.get(body.decode("latin-1"))) and runner.job:
                 self._github.finish(runner.job, "success" if path.endswith("/0") else "failure")
@@ -103,12 +122,29 @@ class _App:
         else:
             await self._rest(scope, body, send)
 
+    async def _configure(self, body: bytes, send: ASGISendCallable) -> None:
+        token, name, labels, group = b64decode(body).decode().split("\n")[:4]
+        try:
+            runner = self._github.enrol(token, name, labels.split(","), group)
+        except ConfigRefused as refusal:
+            return await _reply(send, 401, {}, f"{refusal}\n".encode())
+        return await _reply(send, 200, {}, runner.jit_config.encode())
+
+    async def _make_app(self, scope: HTTPScope, body: bytes, send: ASGISendCallable) -> None:
+        """As if the person had pressed GitHub's button."""
+        manifest, code = json.loads(parse_qs(body.decode())["manifest"][0]), secrets.token_hex(20)
+        self._github.keys.manifests[code] = manifest
+        back = f"{manifest['redirect_url']}?code={code}&{scope['query_string'].decode()}"
+        await _reply(send, 302, {"location": back}, b"")
+
     async def _rest(self, scope: HTTPScope, body: bytes, send: ASGISendCallable) -> None:
         headers = {name.decode(): value.decode("latin-1") for name, value in scope["headers"]}
         target = b"?".join((scope["raw_path"], scope["query_string"])).decode("latin-1")
         request = Request(scope["method"], self._github.url + target, headers, _decoded(body))
         response = await self._github.send(request)
         content = b"" if response.body is None else json.dumps(response.body).encode()
+        if content and ROOT in request.url:
+            content = codecs.BOM_UTF8 + content  # As the Actions service may.
         headers = {"content-type": "application/json; charset=utf-8", **response.headers}
         headers.pop("date", None)  # Hypercorn sends its own.
         await _reply(send, response.status, headers, content)
@@ -128,6 +164,9 @@ class _App:
             tell.send_nowait(f"{why} {_RESULTS.get((job and job.conclusion) or '', 'Failed')}")
             tell.close()
 
+        def on_rest(job: Job) -> None:
+            tell.send_nowait(f"rest {_RESULTS.get(job.conclusion or '', 'Failed')}")
+
         async def relay() -> None:
             await _say(send, "online")
             async for line in told:
@@ -135,7 +174,8 @@ class _App:
             await send({"type": "http.response.body", "body": b"", "more_body": False})
 
         try:
-            runner = self._connected[jit_config] = self._github.connect(jit_config, on_job, on_gone)
+            runner = self._github.connect(jit_config, on_job, on_gone, on_rest)
+            self._connected[jit_config] = runner
         except ConfigRefused:
             return await _reply(send, 401, {}, b"deleted\n")
         try:
