@@ -72,6 +72,8 @@ class AgentActor(Actor):
         match message:
             case ReportDue():
                 self._unsent = True
+                if self._site.machine is not self._machine:
+                    self._probe()
             case Orders():
                 self._obey(message)
                 self._unsent, self._runners = True, None

@@ -85,7 +85,7 @@ class HostTmpfs(Spec):
     @model_validator(mode="after")
     def _off_has_no_sizes(self) -> Self:
         if self.disabled and (self.max_mb or self.work_mb or self.tmp_mb or self.daemon_mb):
-            raise Misfit("disabled", "cannot be set with a size: nothing is in memory to be sized")
+            raise Misfit("disabled", "cannot be set with a size; set the host's tmpfs sizes to 0")
         return self
 
 

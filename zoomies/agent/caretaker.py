@@ -1,4 +1,4 @@
-"""Looks after the machine beside the agent actor: health checks, and requests to update.
+"""Looks after the machine beside the agent actor: its figures, its health, and updates.
 
 It sits on the link, where it reads errands off the orders and adds what it knows to each report.
 """
@@ -51,6 +51,7 @@ class Caretaker:
     async def _keep_checking(self, changed: Callable[[], None]) -> None:
         while True:
             self._check_due = trio.Event()
+            await self._site.remeasure()
             checks = await trio.to_thread.run_sync(
                 run_checks, self._site.work_dir, self._site.local_daemon, abandon_on_cancel=True
             )

@@ -121,6 +121,15 @@ class LocalSite:
         self._evidence, self.machine = evidence, self._measure(unavailable)
         return True
 
+    async def remeasure(self) -> None:
+        """Free disk alone is no change: the samples carry that."""
+        old = self.machine
+        new = await trio.to_thread.run_sync(
+            self._measure, dict(old.unavailable), abandon_on_cancel=True
+        )
+        if self.machine is old and new.model_copy(update={"disk_free_mb": old.disk_free_mb}) != old:
+            self.machine = new
+
     def _measure(self, unavailable: dict[Backend, str]) -> Machine:
         """Runners use the engine's machine, so its figures come before this one's."""
         found = next(iter(self._sockets.found.values()), None)

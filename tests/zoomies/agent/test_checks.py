@@ -7,6 +7,7 @@ import pytest
 
 from tests.daemon import open_daemon, until
 from transport.engine.daemon import Daemon
+from zoomies.agent import hardware
 from zoomies.agent.checks import GB, run_checks
 
 DOCKER = Daemon(
@@ -92,3 +93,16 @@ async def test_doctor_has_a_host_check_itself_afresh(tmp_path, monkeypatch):
         ran = await daemon.cli("doctor", "--host", "own", ZOOMIES_ROOT=str(tmp_path))
         assert ran.status == 0 and "disk.space" in ran.out and ran.out.count("skipped") == 12
         assert await checked_at() > before
+
+
+async def test_a_priority_check_has_the_host_measure_itself_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(hardware, "cpu_mhz", lambda: 1000)
+    own = {"agent.backend": "process", "agent.name": "own"}
+    async with open_daemon(tmp_path / "state", agent=True, settings=own) as daemon:
+        statuses = daemon.fleet.board.hosts
+        await until(lambda: any(it.condition.checked_at for it in statuses.values()))
+        before = await daemon.call("GET", "/hosts/own")
+        monkeypatch.setattr(hardware, "cpu_mhz", lambda: 4000)
+        after = await daemon.call("POST", "/hosts/own/priority-check")
+        assert after["machine"]["cpu_mhz"] == 4000
+        assert after["score"] > before["score"]

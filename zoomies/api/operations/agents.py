@@ -11,7 +11,7 @@ from actors.model.views import Condition
 from zoomies.api.caller import Caller, needs
 from zoomies.api.operations import hosts
 from zoomies.api.views.agents import CheckupView, RolloutView, update_view
-from zoomies.api.views.hosts import UNHEARD, HostView
+from zoomies.api.views.hosts import UNHEARD, HostView, PriorityView
 
 CHECK_PATIENCE = 15.0
 
@@ -52,3 +52,13 @@ async def check_health(caller: Caller, name: str) -> CheckupView:
         "host.unanswered",
         f"{host.name} did not answer with its checks: run `zoomies doctor` on that machine",
     )
+
+
+@needs("operator")
+async def check_priority(caller: Caller, name: str) -> PriorityView:
+    """An agent measures its machine afresh with each round of checks. A pretend one has neither."""
+    host = caller.snapshot.host(name)
+    if caller.board.hosts.get(host.id, UNHEARD).condition.checked_at is not None:
+        await check_health(caller, host.id)
+        await caller.edit(lambda draft: None)  # It queues behind the edit that has the new figures.
+    return hosts.priority(caller, host.id)

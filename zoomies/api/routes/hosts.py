@@ -71,7 +71,8 @@ async def drain_host(caller: Asker, id: Name, patience: Duration | None = None) 
 
 @router.post("/hosts/{id}/priority-check")
 async def check_priority(caller: Asker, id: Name) -> PriorityView:
-    return hosts.priority(caller, id)
+    """Has the agent measure its machine again."""
+    return await agents.check_priority(caller, id)
 
 
 @router.post("/hosts/{id}/health-check")
