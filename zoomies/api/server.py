@@ -1,10 +1,12 @@
 """The listening socket, and Hypercorn on each connection that it accepts."""
 
 import logging
+import math
 import re
 import resource
 import socket
 import ssl
+from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -69,7 +71,6 @@ async def serving(
 ) -> AsyncIterator[None]:
     """A connection that raises ends alone. Under Hypercorn's own `serve` it would end all."""
     config = Config.from_mapping(
-        keep_alive_timeout=KEEP_ALIVE,
         keep_alive_max_requests=1 << 60,
         include_server_header=False,
         errorlog=logging.getLogger("hypercorn.error"),
@@ -77,37 +78,42 @@ async def serving(
     context, files = WorkerContext(None), resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     ceiling = min(max(files - OTHER_FILES, files // 2), MOST) if files > 0 else MOST
     streams: set[Any] = set()
-    silent: dict[Any, None] = {}  # Those that have yet to ask anything, oldest first.
+    wrapped, idle = ASGIWrapper(app), OrderedDict[Any, float]()  # Since when, oldest first.
 
-    def ask(stream: Any, *request: Any) -> Any:
-        silent.pop(stream, None)
-        return app(*request)
+    def hang_up(idle_before: float) -> None:
+        while idle and next(iter(idle.values())) <= idle_before:
+            idle.popitem(last=False)[0].socket.close()
 
     async def converse(stream: Any) -> None:
         try:
             full = len(streams) >= (most := min(most_connections(), ceiling))
             streams.add(stream)
-            silent[stream] = None
+            idle[stream] = trio.current_time()
             if full:  # Idle sockets must not keep a webhook out, so the oldest of them gives way.
-                del silent[loser := next(iter(silent))]
-                streams.remove(loser)
+                loser, _ = idle.popitem(last=False)
+                streams.discard(loser)
                 await _turn_away(loser, most, unread=loser is stream)
                 if loser is stream:
                     return
-            wrapped = ASGIWrapper(partial(ask, stream))
             if spoken := await _as_spoken(stream, tls):
-                await TCPServer(wrapped, config, context, ConnectionState({}), spoken).run()
+                server: Any = TCPServer(wrapped, config, context, ConnectionState({}), spoken)
+                server.idle_task = _IdleMark(idle, stream)
+                await server.run()
         except Exception:
             log.warning("a connection failed", exc_info=True)
         finally:
             stream.socket.close()
             streams.discard(stream)
-            silent.pop(stream, None)
+            idle.pop(stream, None)
 
     async def cut_off() -> None:
         """A write to a client that has stopped reading is shielded from cancellation."""
         try:
-            await context.terminated.wait()
+            while not context.terminated.is_set():
+                with trio.move_on_after(KEEP_ALIVE / 10):
+                    await context.terminated.wait()
+                hang_up(trio.current_time() - KEEP_ALIVE)
+            hang_up(math.inf)
             await trio.sleep(GRACE)
         finally:
             for stream in streams:
@@ -125,6 +131,19 @@ async def serving(
                 accepting.cancel_scope.cancel()
             await context.terminated.set()
         watch.cancel_scope.cancel()
+
+
+class _IdleMark:
+    """In place of Hypercorn's timer, which is a task for each request and outlives its socket."""
+
+    def __init__(self, idle: dict[Any, float], stream: Any) -> None:
+        self._idle, self._stream = idle, stream
+
+    async def restart(self, *_: object) -> None:
+        self._idle.setdefault(self._stream, trio.current_time())
+
+    async def stop(self) -> None:
+        self._idle.pop(self._stream, None)
 
 
 async def _as_spoken(stream: trio.SocketStream, tls: Callable[[], ssl.SSLContext] | None) -> Any:

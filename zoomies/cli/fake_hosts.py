@@ -1,6 +1,6 @@
 """`zoomies fake-hosts`: the real agent actor and link on pretend hosts, for load tests."""
 
-import contextlib
+import gc
 import json
 import math
 import secrets
@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from importlib.metadata import version
 from typing import Annotated
 
@@ -15,7 +16,7 @@ import trio
 import typer
 
 from actors.model.errors import Refused
-from actors.model.frames import Joined, JoinRequest
+from actors.model.frames import Joined, JoinRequest, Orders
 from actors.model.host import Machine
 from actors.model.runner import Exit
 from actors.model.settings import AgentSettings
@@ -24,7 +25,7 @@ from actors.sizing.shape import PRETEND
 from transport.link.client import LinkClient, join
 from zoomies import logs
 from zoomies.agent.program import log_crash, serve
-from zoomies.cli.client import Client, at, connect
+from zoomies.cli.client import Client, connect
 from zoomies.cli.output import warn
 from zoomies.sim.pretend import PretendEngine, PretendRunner, PretendSite
 
@@ -55,6 +56,24 @@ class _Announcing(PretendEngine):
         super().stopped(runner)
 
 
+class _Link(LinkClient):
+    """Orders for an agent's session show that the controller has heard it, and holds it healthy."""
+
+    def __init__(self, url: str, host: Joined, unheard: set[str]) -> None:
+        super().__init__(url, host.agent_token)
+        self._host_id, self._unheard = host.host_id, unheard
+
+    async def run(self, on_orders: Callable[[Orders], None], on_quiet: Callable[[], None]) -> None:
+        def note(orders: Orders) -> None:
+            if orders.session and self._host_id in self._unheard:
+                self._unheard.remove(self._host_id)
+                if not self._unheard:
+                    _print("ready")
+            on_orders(orders)
+
+        await super().run(note, on_quiet)
+
+
 @app.command()
 def fake_hosts(
     count: Annotated[int, typer.Option(min=1, max=10_000, help="How many hosts.")] = 1,
@@ -66,6 +85,7 @@ def fake_hosts(
     input.
     """
     logs.configure()
+    gc.set_threshold(50_000)  # Thousands of clients are made, and none is garbage.
     with connect() as client:
         hosts = trio.run(_join_all, client, count, capacity)
         trio.run(_run, client, hosts, _machine(capacity))
@@ -109,28 +129,17 @@ async def _join_all(client: Client, count: int, capacity: int) -> list[Joined]:
 async def _run(client: Client, hosts: list[Joined], machine: Machine) -> None:
     set_clock(time.time())
     running: Running = {}
+    unheard = {host.host_id for host in hosts}
     with trio.open_signal_receiver(signal.SIGTERM, signal.SIGINT) as signals:
         async with open_stage(log_crash) as stage, trio.open_nursery() as nursery:
             for host in hosts:
                 site = PretendSite(machine, _Announcing(host.name, running))
-                link = LinkClient(client.url, host.agent_token)
+                link = _Link(client.url, host, unheard)
                 nursery.start_soon(serve, stage, site, link, AgentSettings())
             token = trio.lowlevel.current_trio_token()
             threading.Thread(target=_listen, args=(token, running), daemon=True).start()
-            nursery.start_soon(_announce_ready, client, {host.host_id for host in hosts})
             await anext(signals)
             nursery.cancel_scope.cancel()
-
-
-async def _announce_ready(client: Client, waiting: set[str]) -> None:
-    while waiting:
-        await trio.sleep(0.05)
-        with contextlib.suppress(Refused):
-            listed = await trio.to_thread.run_sync(
-                client.items, at("hosts"), abandon_on_cancel=True
-            )
-            waiting -= {it["id"] for it in listed if it["healthy"]}
-    _print("ready")
 
 
 def _listen(token: trio.lowlevel.TrioToken, running: Running) -> None:

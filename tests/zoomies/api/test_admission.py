@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from actors.installation import jobs
 from tests.daemon import open_daemon
 from transport.link.protocol import REPORT_PATH
-from zoomies.api import admission
+from zoomies.api import admission, server
 from zoomies.api.admission import A_SECOND, BURST, CALLERS_REMEMBERED, Allowances
 
 
@@ -44,25 +44,40 @@ async def test_a_caller_past_its_rate_slows_no_other_and_no_webhook(daemon, monk
     await daemon.job_is(daemon.github.queue(["ci"]), "queued")
 
 
-async def test_past_the_limit_a_silent_connection_gives_way_and_then_a_new_one(daemon, monkeypatch):
-    async def connect():
-        port = int(daemon.url.rpartition(":")[2])
-        return await stack.enter_async_context(await trio.open_tcp_stream("127.0.0.1", port))
+async def connect(daemon, stack):
+    port = int(daemon.url.rpartition(":")[2])
+    return await stack.enter_async_context(await trio.open_tcp_stream("127.0.0.1", port))
 
-    async def ask(stream):
-        await stream.send_all(b"HEAD /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+
+async def test_at_the_limit_an_idle_connection_gives_way_or_else_the_new_one(daemon, monkeypatch):
+    async def busy():
+        stream = await connect(daemon, stack)
+        head = b"POST /webhooks/github HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n"
+        await stream.send_all(head + b"Expect: 100-continue\r\n\r\n")
         return await stream.receive_some()
 
-    monkeypatch.setattr(admission, "SPARE_CONNECTIONS", 3)  # The fixture's own client has one.
+    await daemon.api.aclose()
+    monkeypatch.setattr(admission, "SPARE_CONNECTIONS", 2)
     async with AsyncExitStack() as stack:
-        kept = await connect()
-        assert b" 200 " in await ask(kept)
-        silent, newer = await connect(), await connect()
-        assert b" 200 " in await ask(newer)
-        for answer in (await silent.receive_some(), await ask(await connect())):
+        assert b" 100 " in await busy()
+        idle = await connect(daemon, stack)
+        assert b" 100 " in await busy()
+        for answer in (await idle.receive_some(), await busy()):
             head, _, body = answer.partition(b"\r\n\r\n")
-            assert b" 503 " in head and "limit of 3" in json.loads(body)["error"]["message"]
-        assert b" 200 " in await ask(kept)
+            assert b" 503 " in head and "limit of 2" in json.loads(body)["error"]["message"]
+
+
+async def test_an_idle_connection_is_closed_and_one_with_a_request_is_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(server, "KEEP_ALIVE", 0.5)
+    async with open_daemon(tmp_path) as daemon, AsyncExitStack() as stack:
+        slow, idle = await connect(daemon, stack), await connect(daemon, stack)
+        await slow.send_all(
+            b"POST /webhooks/github HTTP/1.1\r\nHost: x\r\nContent-Length: 1\r\n\r\n"
+        )
+        await idle.send_all(b"HEAD /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+        assert b" 200 " in b"".join([it async for it in idle])
+        await slow.send_all(b"x")
+        assert b" 401 " in await slow.receive_some()
 
 
 async def test_a_full_queue_refuses_new_jobs_and_still_hears_of_its_own(tmp_path, monkeypatch):
