@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -32,6 +32,7 @@ from zoomies.store import open_store, tables
 
 HOSTS, POOLS, REPOSITORIES, NAMES = 1000, 20, 200, 300
 DAY = 86400
+BATCHES = 4
 SETTLING = 20  # Every new host first pulls the pools' images.
 SIZES = [Allocation(it, 20 * it, runner=Limits(it, 20 * it)) for it in (100, 200, 400, 800)]
 ZOOMIES = [sys.executable, "-c", "from zoomies.cli.main import main; main()"]
@@ -128,8 +129,10 @@ def prepare(folder, jobs):
 def measure(folder, rounds):
     trio.run(forget_hosts, folder)
     worst = 0.0
-    hosts = "fake-hosts", "--count", str(HOSTS), "--capacity", "8"
-    with controller(folder) as (url, api, process), running(folder, *hosts):
+    hosts = "fake-hosts", "--count", str(HOSTS // BATCHES), "--capacity", "8"
+    with controller(folder) as (url, api, process), ExitStack() as batches:
+        for _ in range(BATCHES):
+            batches.enter_context(running(folder, *hosts))
         time.sleep(SETTLING)
         assert api.get("/status").json()["hosts"]["healthy"] == HOSTS
         for path in READINGS:
