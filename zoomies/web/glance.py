@@ -14,7 +14,7 @@ from zoomies.api.caller import Caller
 from zoomies.api.operations import fleet
 from zoomies.api.views.fleet import ProblemView, StatusView
 
-SECONDS_A_HOST = 0.002  # How long a reading is kept: two seconds in a fleet of 1,000.
+SECONDS_A_HOST = 0.005  # How long a reading is kept: five seconds in a fleet of 1,000.
 
 
 @dataclass
@@ -25,7 +25,7 @@ class Glance:
 
     @cached_property
     def status(self) -> StatusView:
-        return fleet.status(self._caller)
+        return fleet.status(self._caller, self.problems)
 
     @cached_property
     def problems(self) -> list[ProblemView]:

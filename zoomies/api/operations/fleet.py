@@ -83,7 +83,8 @@ async def audit(
 
 
 @needs("viewer")
-def status(caller: Caller) -> StatusView:
+def status(caller: Caller, found: list[ProblemView] | None = None) -> StatusView:
+    """`found` spares looking for the problems again."""
     board, everyone = caller.board, caller.snapshot.hosts.values()
     slots, free_slots = slots_of(caller.snapshot, board)
     pools = board.pools.values()
@@ -101,5 +102,5 @@ def status(caller: Caller) -> StatusView:
         jobs_queued=sum(it.queued for it in pools),
         jobs_unmatched=sum(sum(it.unmatched.values()) for it in board.installations.values()),
         oldest_queued_at=min(waits, default=None),
-        problems=Counter(it.severity for it in find_problems(caller.snapshot, board, now())),
+        problems=Counter(it.severity for it in (problems(caller) if found is None else found)),
     )

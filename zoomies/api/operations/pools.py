@@ -9,6 +9,7 @@ from actors.model.host import Host
 from actors.model.pool import Pool, PoolSpec, SizePin
 from actors.model.snapshot import Snapshot
 from actors.problems import pool_warnings
+from actors.problems.finding import Review
 from actors.runtime import now
 from actors.sizing.survey import Survey
 from zoomies.api.caller import Caller, needs
@@ -29,7 +30,7 @@ from zoomies.api.views.pools import (
 def listing(caller: Caller) -> list[PoolView]:
     snapshot = caller.snapshot
     found = sorted(snapshot.visible_pools.values(), key=lambda it: it.name)
-    survey = Survey(snapshot.hosts.values(), found, snapshot.settings)
+    survey = Review.of(snapshot).survey
     return [pool_view(it, snapshot, caller.board, survey) for it in found]
 
 

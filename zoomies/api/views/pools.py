@@ -1,5 +1,6 @@
 """A pool with its load, and what one of its runners would be on each host."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from actors.config.draft import redacted
@@ -109,7 +110,7 @@ def pool_detail(
     pool: Pool, snapshot: Snapshot, board: Board, warnings: list[ProblemView]
 ) -> PoolDetail:
     survey = Survey(snapshot.hosts.values(), [pool], snapshot.settings)
-    hosts = [_size_on(host, pool, fit) for fit in survey.fits(pool) for host in fit.kind.hosts]
+    hosts = [size for fit in survey.fits(pool) for size in _sizes(pool, fit)]
     prices = survey.price_splits(pool) if pool.docker_mode == "dind" else {}
     limit = pool.resources.memory_mb
     return PoolDetail.model_construct(
@@ -127,6 +128,16 @@ def pool_detail(
         proposed_memory_mb=proposed_limit(pool.tmpfs, limit) if limit else None,
         warnings=warnings,
     )
+
+
+def _sizes(pool: Pool, fit: Fit) -> Iterator[SizeOnHost]:
+    """Hosts of one kind differ only in their ceilings, so the rest is worked out once."""
+    known: dict[object, SizeOnHost] = {}
+    for host in fit.kind.hosts:
+        standard = host.runner_profile.standard
+        ceilings = standard.burst_max_cpus, standard.burst_max_memory_mb
+        size = known[ceilings] = known.get(ceilings) or _size_on(host, pool, fit)
+        yield size.model_copy(update={"id": host.id, "name": host.name})
 
 
 def _size_on(host: Host, pool: Pool, fit: Fit) -> SizeOnHost:
