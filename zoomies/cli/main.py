@@ -15,6 +15,9 @@ import typer
 from actors.model.errors import Invalid, Refused
 from zoomies.cli.output import warn
 
+# Libraries load these only if they can: httpx a command line of its own, with Rich and Pygments,
+# and FastAPI the old Pydantic, to refuse its models.
+UNWANTED = ("httpx._main", "pydantic.v1")
 COMMANDS = {
     "demo": ("demo:app", "Run a small fleet on this machine, with no account or network."),
     "init": ("init:init", "Set up a controller on this machine, as a service."),
@@ -65,8 +68,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     words = list(sys.argv[1:] if arguments is None else arguments)
     path = next((words[:n] for n in (2, 1) if " ".join(words[:n]) in COMMANDS), [])
     status = 0
-    # httpx loads a command line of its own if it can, and with it Click, Rich and Pygments.
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    for name in UNWANTED:
+        sys.modules.setdefault(name, None)  # type: ignore[arg-type]
     try:
         command = typer.main.get_command(_load(" ".join(path)))
         if os.environ.get("_ZOOMIES_COMPLETE"):  # A shell asks what may follow these words.
