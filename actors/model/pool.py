@@ -165,7 +165,7 @@ class PoolSpec(Spec):
     """Run jobs as root in their container."""
     no_default_labels: bool = False
     """Leave out self-hosted, the operating system and the architecture."""
-    runner_group: Name | Literal[""] | None = None
+    runner_group: Annotated[str, Field(max_length=64, pattern=r"^[^\x00-\x1f\x7f]*$")] | None = None
     """The organisation's runner group. Unset is `zoomies`, and `Default` is GitHub's own."""
     ephemeral: bool = True
     """Give each job a new runner. Off, a runner takes job after job and keeps what they leave."""

@@ -194,7 +194,8 @@ class Crew:
                 self._roster.move(track, "removed")
             else:
                 self._fail(track, reason)
-            self._finish(track, "runner_lost" if track.took_job and not track.job_done else None)
+            # GitHub may have failed its job for the same silence. One that passed is not blamed.
+            self._finish(track, "runner_lost" if track.took_job else None)
 
     def drain(self, track: Track, reason: str, interrupt_at: float | None = None) -> None:
         self._roster.move(track, "draining", reason=reason)

@@ -62,7 +62,9 @@ class LocalSite:
         self._usage: Usage | None = None
         self._sampled_at = 0.0
         if settings.backend == "process":
-            self._engines["process"] = ProcessEngine(owner, self.work_dir, self._state_dir)
+            self._engines["process"] = ProcessEngine(
+                owner, self.work_dir, self._state_dir, settings.ca_file
+            )
 
     @property
     def usage(self) -> Usage | None:

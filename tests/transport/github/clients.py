@@ -33,6 +33,7 @@ class Pair:
         self.traffic = []
         self.intercept = lambda request: None
         installation = self.github.installation(app=app, target=target).model_copy(update=changes)
+        self.organisation = installation.is_organisation
         self.client = RestGitHub(installation, self.pacer, self.send)
 
     async def send(self, request):

@@ -6,14 +6,23 @@ from urllib.parse import parse_qsl, urlsplit
 import jsonschema
 import pytest
 
+from actors.model.connection import Connection
 from actors.model.platform import Platform
-from actors.model.ports.github import Repository
+from actors.model.ports.github import Rejected, Repository
 from tests.transport.github.clients import Pair
-from zoomies.sim.github.endpoints import ROUTES
+from transport.github import manifest
+from zoomies.sim.github.admin_endpoints import ROUTES
 
 APP = Repository("acme/app")
-# The schema at hand leaves these out. Their bodies are checked as repositories.
-UNDESCRIBED = {"GET /orgs/{org}/repos", "GET /repos/{owner}/{repo}"}
+# The schema at hand leaves these out. A reply is checked against the component that it should be.
+UNDESCRIBED = {
+    "GET /orgs/{org}/repos": "repository",
+    "GET /repos/{owner}/{repo}": "repository",
+    "POST /orgs/{org}/actions/runner-groups": "runner-groups-org",
+    "PATCH /orgs/{org}/actions/runner-groups/{runner_group_id}": "runner-groups-org",
+    "POST /actions/runner-registration": None,
+}
+SETTING_UP = {"POST /app-manifests/{code}/conversions", "PATCH /app/hook/config"}
 
 
 def with_nulls(node):
@@ -50,7 +59,7 @@ class Schema:
     def check_exchange(self, endpoint, request, response):
         method, path = endpoint.split()
         operation = self.document["paths"][path][method.lower()]
-        parameters = {it["name"]: it for it in map(self.resolved, operation["parameters"])}
+        parameters = {it["name"]: it for it in map(self.resolved, operation.get("parameters", ()))}
         for name, text in parse_qsl(urlsplit(request.url).query):
             schema = parameters[name]["schema"]
             self.check(text if schema["type"] == "string" else json.loads(text), schema)
@@ -68,7 +77,7 @@ def schema(shared):
 @pytest.mark.parametrize("target", ["acme", "acme/app"])
 @pytest.mark.parametrize("app", [False, True])
 async def test_every_request_and_reply_fits(schema, app, target):
-    pair = Pair(app=app, target=target)
+    pair = Pair(app=app, target=target, hook_id=None if app else 1)
     client, github = pair.client, pair.github
     busy, idle = await client.register("a", ["x"], 1), await client.register("b", ["x"], 1)
     github.connect(busy.jit_config)
@@ -87,13 +96,70 @@ async def test_every_request_and_reply_fits(schema, app, target):
     await client.set_variable("A", "1", None)
     await client.set_variable("A", "2", None)
     await client.variable("A", None)
+    await administer(pair, jobs)
     for call, (request, response) in zip(pair.pacer.admitted, pair.traffic, strict=True):
-        assert ROUTES.find(request.method, request.url).endpoint == call.endpoint
-        if call.endpoint in UNDESCRIBED:
-            repository = response.body[0] if target == "acme" else response.body
-            schema.check(repository, {"$ref": "#/components/schemas/repository"})
-        else:
-            schema.check_exchange(call.endpoint, request, response)
+        if not call.service:
+            assert ROUTES.find(request.method, request.url).endpoint == call.endpoint
+            check(schema, call.endpoint, request, response)
+    untried = set(ROUTES.endpoints) - {it.endpoint for it in pair.pacer.admitted} - SETTING_UP
+    assert not {it for it in untried if applies(it, app, target)}
+
+
+def applies(endpoint, app, target):
+    """Whether such an installation has any use for the endpoint."""
+    organisation, path = target == "acme", endpoint.split()[1]
+    if path.startswith("/app/") or path.endswith("/installation"):
+        return app and (path.startswith("/app/") or path.startswith("/orgs") == organisation)
+    if path in ("/installation/repositories", "/orgs/{org}/repos"):
+        return organisation and app == path.startswith("/installation")
+    if "/hooks/" in path or (endpoint.startswith("GET") and path.endswith("/variables")):
+        return not app and path.startswith("/orgs") == organisation
+    if "/actions/runs" in path or "/actions/jobs" in path or path.startswith("/actions"):
+        return True
+    return path.startswith("/orgs") == organisation
+
+
+async def administer(pair, jobs):
+    client, admin, github = pair.client, pair.client.admin, pair.github
+    await admin.missing(["runners", "jobs", "variables"], thorough=True)
+    await client.exists(1)
+    await client.exists(404)
+    await client.enrolment(["x"], "")
+    await client.sets.named("a")
+    if pair.organisation:
+        await admin.open_group(await admin.create_group("zoomies", False), True)
+        await admin.groups()
+    for _ in range(101):
+        github.hook.send(github.payload(jobs[0]))
+    await admin.redeliver((await admin.deliveries(0))[-1].id)
+    with pytest.raises(Rejected):
+        await admin.rerun_job(APP.name, jobs[0].id)
+    for job in jobs:
+        github.finish(job, "failure")
+    await admin.run(APP.name, 1)
+    await admin.rerun_failed(APP.name, 1)
+    github.finish(alone := github.queue(["y"]), "failure")
+    await admin.rerun_job(APP.name, alone.id)
+
+
+def check(schema, endpoint, request, response):
+    if endpoint not in UNDESCRIBED:
+        schema.check_exchange(endpoint, request, response)
+    elif (component := UNDESCRIBED[endpoint]) and response.status != 304:
+        body = response.body[0] if isinstance(response.body, list) else response.body
+        schema.check(body, {"$ref": f"#/components/schemas/{component}"})
+
+
+async def test_the_manifest_flows_requests_and_replies_fit(schema):
+    pair = Pair(app=True)
+    asked = {"target": "acme", "browser_url": "http://b", "id": "abcd", "by": "", "expires_at": 0}
+    pair.github.keys.manifests["c"] = json.loads(manifest.manifest(Connection(**asked), "/", "/"))
+    await manifest.convert(pair.send, pair.github.url, "c")
+    await manifest.share_secret(pair.send, pair.github.installation(app=True))
+    endpoints = [ROUTES.find(it.method, it.url).endpoint for it, _ in pair.traffic]
+    assert set(endpoints) == SETTING_UP
+    for endpoint, exchange in zip(endpoints, pair.traffic, strict=True):
+        schema.check_exchange(endpoint, *exchange)
 
 
 async def test_every_webhook_fits(schema):

@@ -36,6 +36,10 @@ class Routes:
     def __init__(self) -> None:
         self._routes: list[tuple[str, re.Pattern[str], str, Handler]] = []
 
+    @property
+    def endpoints(self) -> list[str]:
+        return [f"{method} {template}" for method, _, template, _ in self._routes]
+
     def add(self, method: str, *templates: str) -> Callable[[Handler], Handler]:
         def add(handler: Handler) -> Handler:
             for template in templates:

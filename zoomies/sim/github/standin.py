@@ -43,6 +43,7 @@ class StandInGitHub(Organisation):
         self.latency = 0.0  # Of a call through `send`.
         self.calls: Counter[str] = Counter()  # By method and path template.
         self.refusals: Counter[str] = Counter()  # Likewise, those refused for a rate limit.
+        self.spent = 0  # The calls that have counted against the hourly quota.
         self._service = Service(self, self.keys, self.sets)
         self._meter = Meter()
         self._random = random.Random(seed)
@@ -138,6 +139,7 @@ class StandInGitHub(Organisation):
             response = self._serve(request, serve)
             if on_quota and response.status != 304:
                 self._meter.spend()
+                self.spent += 1
         quota = self._meter.headers(limits) if on_quota else {}
         return Response(response.status, {**response.headers, **quota}, response.body)
 
