@@ -146,7 +146,7 @@ class Listings:
             for name in (field.name for field in fields(Period))
         )
         query = select(*figures).where(it.at >= int(since)).group_by(it.at // step)
-        found = await self.read(lambda it: [Period(*row) for row in it.execute(query)])
+        found = [Period(*row) for row in await self._all(query)]
         return sorted(found, key=lambda it: it.at)
 
     async def read(self, work: Callable[[Connection], T]) -> T:

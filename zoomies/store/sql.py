@@ -136,7 +136,7 @@ class SqlStore:
         return pruned
 
     async def _run(self, *statements: Executable) -> None:
-        await self._writer.run(lambda it: [it.execute(each).close() for each in statements])
+        await self._writer.run(lambda it: [it.execute(each).rowcount for each in statements])
 
     async def _count(self, statement: Executable) -> int:
         return await self._writer.run(lambda it: it.execute(statement).rowcount)

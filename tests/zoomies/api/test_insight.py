@@ -6,10 +6,12 @@ import io
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from actors.model.frames import Elastic, Observed, Usage, Workload
+from actors.model.frames import Elastic, JoinRequest, Observed, Usage, Workload
+from actors.model.host import Machine
 from actors.model.runner import Allocation
 from actors.model.views import HostStatus
 from tests.daemon import open_daemon, until
+from transport.link.client import join
 from zoomies import chronicler
 from zoomies.api.operations import live
 
@@ -90,8 +92,10 @@ async def _has(daemon, series):
 
 
 async def test_a_hosts_usage_is_absent_when_stale_and_its_decisions_count_once(daemon):
-    await daemon.join()
-    (id,), hosts = daemon.fleet.snapshot.hosts, daemon.fleet.board.hosts
+    token, hosts = (await daemon.call("POST", "/join-tokens"))["token"], daemon.fleet.board.hosts
+    # With no agent to report, its actor leaves the status that is put here alone.
+    id = (await join(daemon.url, JoinRequest(token=token, name="one", machine=Machine()))).host_id
+    await until(lambda: id in hosts)
     workload = Workload("r", "r", daemon.fleet.snapshot.pool("ci").id, "i", "docker", Allocation())
     runner = Observed(workload, "running", elastic=Elastic("observing", memory_outcome="healthy"))
     hosts[id] = HostStatus(0.0, "healthy", 1.0, Usage(cpu_percent=40.0), runners=(runner,))

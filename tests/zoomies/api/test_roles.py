@@ -17,7 +17,7 @@ PASSWORD = "correct horse battery"
 # Any other GET is a viewer's, and any other change is an operator's.
 FOR_ADMINS = re.compile(
     r"\w+ /(users|tokens|join-tokens|connections|bundle)\b.*"
-    r"|(POST|PATCH|DELETE) /(installations|settings|fleet-file|updates)\b.*"
+    r"|(POST|PATCH|DELETE) /(installations|settings|fleet-file|updates)\b.*(?<!/verify)"
     r"|DELETE /hosts/\{id\}|POST /hosts/\{id\}/update"
 )
 
