@@ -45,6 +45,7 @@ class Tenant:
         self.account = Account(workload.allocation, born_at)
         self.watched = False  # Measuring it has begun.
         self.image_id = ""
+        self._has_docker_client: bool | None = None
         self.exit: Exit | None = None
         self.running = False  # Its program has been started, and has not been seen to end.
         self.stopping = False
@@ -72,12 +73,15 @@ class Tenant:
             self.account.elastic(),
             meter.halves if meter else None,
             meter.unmeasured if meter and not young else "",
+            self._has_docker_client,
         )
 
     async def live(self, launch: Launch | None, repaid: trio.Event | None) -> None:
         """With no `launch`, it is adopted. `repaid` says that its CPU is no longer lent out."""
         exit = await self._start(launch, repaid) if launch else None
         if not exit:
+            if launch and launch.docker_mode != "none":
+                self._has_docker_client = await self.engine.has_docker_client(self.workload.id)
             self.running = True
             if self._starting.cancel_called:  # The stop came too late to keep it from starting.
                 self._changed(self)

@@ -9,7 +9,7 @@ from functools import partial
 from actors.config import hosts, updates
 from actors.config.messages import Edit
 from actors.host.condition import ConditionWatch
-from actors.host.findings import note_job, note_pairs
+from actors.host.findings import note_docker_client, note_job, note_pairs
 from actors.host.images import Images
 from actors.host.manifest import Entry, Manifest
 from actors.host.messages import CheckNow, Expect, FetchLog, PrewarmNow, Reported, Start
@@ -258,8 +258,13 @@ class HostActor(Member):
         self._runners, self._compared, self._reviewed = report.runners, report.seen, False
         for pool_id, news in self._manifest.compare(report):
             self.world.tell(pool_id, news)
-            if isinstance(news, Sighted) and news.observed.exit and news.observed.took_job:
+            if not isinstance(news, Sighted):
+                continue
+            observed, snapshot = news.observed, self.world.snapshot
+            if observed.exit and observed.took_job:
                 note_job(self._findings, pool_id, now())
+            if observed.has_docker_client is not None and (pool := snapshot.pools.get(pool_id)):
+                note_docker_client(self._findings, observed, pool.runner_image(snapshot.settings))
 
     def _sample(self, usage: Usage | None) -> None:
         self._usage = usage

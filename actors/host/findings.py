@@ -18,6 +18,14 @@ def note_job(findings: Findings, pool_id: str, now: float) -> None:
     findings.jobs[pool_id].append(now)
 
 
+def note_docker_client(findings: Findings, observed: Observed, image: str) -> None:
+    """`image` is what the runner's pool names now, so an old runner's end must not count."""
+    if observed.has_docker_client:
+        findings.clientless.pop(observed.workload.pool_id, None)
+    elif observed.has_docker_client is False and not observed.exit:
+        findings.clientless[observed.workload.pool_id] = image
+
+
 def note_pairs(findings: Findings, runners: Iterable[Observed], now: float) -> None:
     pairs = findings.pairs
     if pairs and now - pairs[-1].at < PAIRS_APART:

@@ -212,6 +212,7 @@ class Observed:
     elastic: Elastic | None = None
     halves: tuple[Limits, Limits] | None = None  # What a pair's runner and sidecar last used.
     scratch_unmeasured: str = ""  # Why, once its folders have gone unmeasured for two minutes.
+    has_docker_client: bool | None = None  # Looked for only where it is given a daemon.
 
     @property
     def lent_cpus(self) -> int:

@@ -51,6 +51,7 @@ class Findings:
     disk_waits_since: float | None = None
     jobs: dict[str, deque[float]] = field(default_factory=dict)  # When the last ended, by pool.
     pairs: deque[PairSample] = field(default_factory=deque)
+    clientless: dict[str, str] = field(default_factory=dict)  # Images with no Docker, by pool.
 
 
 class Condition(NamedTuple):

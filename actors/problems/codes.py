@@ -337,6 +337,12 @@ CODES: dict[str, Code] = {
         "It gives up after {timeout:duration}, and a sound start may take {start:duration}.",
         "Set provision_timeout above {start:duration}, or to 0.",
     ),
+    "pool.docker_client_missing": Code(
+        "error",
+        "The image of pool {name} has no Docker client",
+        "Its runners are given a Docker daemon, but {image} has no `docker` on its PATH.",
+        "Use an image that has the client, as the default one does, or set docker_mode to none.",
+    ),
     "pool.dangerous": Code(
         "warning",
         "Pool {name} gives jobs more power than usual",

@@ -27,14 +27,20 @@ def of_measurements(
     pools = snapshot.visible_pools
     slowed: dict[str, list[str]] = defaultdict(list)
     pairs: dict[str, list[PairSample]] = defaultdict(list)
+    clientless: set[tuple[str, str]] = set()
     for id, status in board.hosts.items():
         if host := snapshot.hosts.get(id):
             yield from _of_host(host, status)
+            clientless.update(status.findings.clientless.items())
             for pool_id in _slowed_by_disk(host, status, now):
                 slowed[pool_id].append(host.name)
             for sample in status.findings.pairs:
                 if now - sample.at <= REMEMBERED:
                     pairs[sample.pool_id].append(sample)
+    for id, image in clientless:
+        pool = pools.get(id)
+        if pool and pool.docker_mode != "none" and pool.runner_image(snapshot.settings) == image:
+            yield problem("pool.docker_client_missing", pool, image=image)
     for id, names in slowed.items():
         if (pool := pools.get(id)) and pool.backend != "process" and not pool.tmpfs.work.enabled:
             yield problem("pool.tmpfs_suggested", pool, hosts=few(sorted(names)))

@@ -34,6 +34,7 @@ from transport.engine.terms import (
 )
 
 KILLED = 137
+NO_SUCH_PROGRAM = "not found in $PATH"  # In the words of both runc and crun.
 
 
 class ContainerEngine:
@@ -145,6 +146,14 @@ class ContainerEngine:
         if self._raised and (raised := self._raised.get(self._name(runner_id))):
             runner = replace(runner, memory_limit_mb=raised.memory_mb)
         return runner, await gauges.measure(self._client, self._name(runner_id, "sidecar"))
+
+    async def has_docker_client(self, runner_id: str) -> bool | None:
+        ask = ["docker", "--version"]
+        try:
+            code, said = await self._client.execute(self._name(runner_id), ask, gauges.PATIENCE)
+        except EngineError as error:
+            code, said = -1, str(error)
+        return True if code == 0 else False if NO_SUCH_PROGRAM in said else None
 
     async def scratch(self, runner_id: str) -> Scratch:
         name, beside = self._name(runner_id), self._name(runner_id, "sidecar")

@@ -135,6 +135,9 @@ class ProcessEngine:
     async def measure(self, runner_id: str) -> tuple[ContainerUsage, ContainerUsage | None] | None:
         return None
 
+    async def has_docker_client(self, runner_id: str) -> bool | None:
+        return None
+
     async def scratch(self, runner_id: str) -> Scratch:
         return Scratch()
 

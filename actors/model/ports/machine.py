@@ -59,6 +59,9 @@ class Engine(Protocol):
     async def measure(self, runner_id: str) -> tuple[ContainerUsage, ContainerUsage | None] | None:
         """The runner and its sidecar. None where nothing can be measured."""
 
+    async def has_docker_client(self, runner_id: str) -> bool | None:
+        """None when it cannot be told."""
+
     async def scratch(self, runner_id: str) -> Scratch: ...
 
     async def limit(self, runner_id: str, runner: Limits, sidecar: Limits) -> None:

@@ -11,7 +11,7 @@ from tests.actors.agent.gauges import gauged_host
 
 MEASURED_CODES = {
     "host.throttled", "host.scratch_unmeasured", "jobs.scratch_full", "pool.tmpfs_suggested",
-    "pool.daemon_share_suggested",
+    "pool.daemon_share_suggested", "pool.docker_client_missing",
 }  # fmt: skip
 WORK = {"work": {"enabled": True, "size_mb": 1000}}
 
@@ -130,3 +130,19 @@ async def test_a_share_that_would_cost_runners_is_only_priced(yard):
     advice = await building(yard, 3, 700, cpus=7)
     assert advice.evidence["resources"] == {}
     assert "would then hold 0 runners and not 3" in advice.fix
+
+
+@pytest.mark.parametrize("cure", [{"image": "better"}, {"docker_mode": "none"}, None])
+async def test_an_image_with_no_docker_client_is_a_problem_until_it_is_cured(yard, cure):
+    engine, has_client = (await yard.host()).engine, False
+
+    async def look(runner_id):
+        return has_client
+
+    engine.has_docker_client = look
+    await yard.pool(docker_mode="host-socket", image="bare")
+    await run_job(yard)
+    assert "bare has no `docker`" in found(yard, "pool.docker_client_missing").detail
+    has_client = True
+    await (yard.edit(pools.edit, "ci", cure) if cure else run_job(yard))
+    assert not found(yard, "pool.docker_client_missing")

@@ -270,3 +270,13 @@ async def test_a_lost_engine_is_an_error_and_not_the_end_of_a_runner(docker, tmp
             await remote.engine("docker").follow(order.workload.id, lambda _: network.cancel())
     assert docker.inspect(name(order))["State"]["Running"]
     docker.clear()
+
+
+@pytest.mark.parametrize("client", ["#!/bin/sh\necho Docker", None], ids=["there", "missing"])
+async def test_it_tells_whether_a_runner_has_a_docker_client(real, tmp_path, client):
+    order = launch(real.backend, real.image(IDLE, {"bin/docker": client} if client else {}))
+    async with agent_on(real, tmp_path) as agent:
+        await agent.start(order)
+        assert await agent.has_docker_client(order.workload.id) is bool(client)
+        await agent.remove(order.workload.id)
+        assert await agent.has_docker_client(order.workload.id) is None
