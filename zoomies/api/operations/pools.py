@@ -87,7 +87,19 @@ async def delete(caller: Caller, name: str, force: bool) -> None:
 
 def _detail(caller: Caller, pool: Pool, snapshot: Snapshot) -> PoolDetail:
     pool = snapshot.pools.get(pool.id, pool)  # The controller may have resized an automatic one.
-    return pool_detail(pool, snapshot, caller.board, problem_views(pool_warnings(snapshot, pool)))
+    warnings = problem_views(pool_warnings(snapshot, pool))
+    return pool_detail(
+        pool, snapshot, caller.board, _survey(caller.snapshot, snapshot, pool), warnings
+    )
+
+
+def _survey(saved: Snapshot, snapshot: Snapshot, pool: Pool) -> Survey:
+    """The one that is kept for the saved fleet, if it tells hosts apart as this pool needs."""
+    selected = {key for it in saved.pools.values() for key in it.host_selector}
+    same = saved.hosts is snapshot.hosts and saved.settings is snapshot.settings
+    if same and selected.issuperset(pool.host_selector):
+        return Review.of(saved).survey
+    return Survey(snapshot.hosts.values(), [pool], snapshot.settings)
 
 
 @needs("operator")

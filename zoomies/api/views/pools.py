@@ -107,9 +107,8 @@ class PoolDetail(PoolView):
 
 
 def pool_detail(
-    pool: Pool, snapshot: Snapshot, board: Board, warnings: list[ProblemView]
+    pool: Pool, snapshot: Snapshot, board: Board, survey: Survey, warnings: list[ProblemView]
 ) -> PoolDetail:
-    survey = Survey(snapshot.hosts.values(), [pool], snapshot.settings)
     hosts = [size for fit in survey.fits(pool) for size in _sizes(pool, fit)]
     prices = survey.price_splits(pool) if pool.docker_mode == "dind" else {}
     limit = pool.resources.memory_mb

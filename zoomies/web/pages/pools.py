@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 
 from starlette.responses import Response
 
@@ -14,6 +15,7 @@ from zoomies.web.questions import confirm
 routes = Routes()
 ROWS = 50
 RUNNERS = 10
+_FIGURES = attrgetter(*(it for it in SizeOnHost.model_fields if it not in ("id", "name")))
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,8 +29,9 @@ class Alike:
 def alike(sizes: Iterable[SizeOnHost]) -> list[Alike]:
     groups: dict[object, Alike] = {}
     for it in sizes:
-        key = tuple(value for name, value in vars(it).items() if name not in ("id", "name"))
-        groups.setdefault(key, Alike(it, [])).hosts.append(it)
+        if (key := _FIGURES(it)) not in groups:
+            groups[key] = Alike(it, [])
+        groups[key].hosts.append(it)
     return sorted(groups.values(), key=lambda it: (not it.size.room, -len(it.hosts)))
 
 
