@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-import tarfile
+import subprocess
 import time
 import zipfile
 import zlib
@@ -95,9 +95,13 @@ def _unpack(download: Download, archive: Path, folder: Path) -> None:
             with zipfile.ZipFile(archive) as packed:
                 packed.extractall(folder)
         else:
-            with tarfile.open(archive) as tar:
-                tar.extractall(folder, filter="data")
-    except (tarfile.TarError, zipfile.BadZipFile, EOFError, zlib.error) as error:
+            # Not tarfile, which keeps members inside the folder only from Python 3.11.4 on.
+            folder.mkdir(exist_ok=True)
+            tar = ["tar", "--no-same-owner", "--no-same-permissions", "-xzf", archive, "-C", folder]
+            subprocess.run(tar, check=True, capture_output=True, text=True, errors="replace")
+    except subprocess.CalledProcessError as error:
+        raise EngineError(f"could not unpack {download.filename}: {error.stderr[:300]}") from None
+    except (OSError, zipfile.BadZipFile, EOFError, zlib.error) as error:
         raise EngineError(f"could not unpack {download.filename}: {error}") from None
     if not (folder / start).is_file():
         raise EngineError(f"{download.filename} holds no {start}, so it is not the runner program")

@@ -27,7 +27,7 @@ $ErrorActionPreference = 'Stop'
 function Find-Python {
     # Windows PowerShell takes a program's redirected complaint for an error of its own.
     $ErrorActionPreference = 'Continue'
-    $probe = 'import sys, ensurepip; assert sys.version_info >= (3, 11, 4); print(sys.executable)'
+    $probe = 'import sys, ensurepip; assert sys.version_info >= (3, 11); print(sys.executable)'
     foreach ($candidate in $env:ZOOMIES_PYTHON, 'py.exe', 'python.exe') {
         if ($candidate -and (Get-Command $candidate -ErrorAction SilentlyContinue)) {
             $found = & $candidate -c $probe 2>$null
@@ -35,7 +35,7 @@ function Find-Python {
             if ($LASTEXITCODE -eq 0 -and $found -notmatch 'WindowsApps') { return $found }
         }
     }
-    throw ('Zoomies needs Python 3.11.4 or later, and this machine has none. Install it for all ' +
+    throw ('Zoomies needs Python 3.11 or later, and this machine has none. Install it for all ' +
         'users with "winget install --scope machine Python.Python.3.13", open a new window and ' +
         'run the same line again. The token has not been used.')
 }

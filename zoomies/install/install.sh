@@ -17,14 +17,14 @@ fail() {
 find_python() {
     for name in "${ZOOMIES_PYTHON:-}" python3 python3.14 python3.13 python3.12 python3.11; do
         path=$(command -v "$name") || continue
-        "$path" -c 'import sys; sys.exit(sys.version_info < (3, 11, 4))' 2>/dev/null || continue
+        "$path" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || continue
         "$path" -c 'import ensurepip' 2>/dev/null || "$path" -c 'import pip' 2>/dev/null || continue
         printf '%s\n' "$path"
         return
     done
-    fail "Zoomies needs Python 3.11.4 or later with its venv module, and this machine has none.
+    fail "Zoomies needs Python 3.11 or later with its venv module, and this machine has none.
 Install it, and run the same line again. The token has not been used.
-  Ubuntu 24.04, Debian 13:  sudo apt-get install python3 python3-venv
+  Ubuntu 24.04, Debian 12:  sudo apt-get install python3 python3-venv
   Fedora, RHEL 9:           sudo dnf install python3.12
   macOS:                    brew install python
 For a Python that is not on the PATH, set ZOOMIES_PYTHON to its full path."
