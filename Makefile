@@ -22,6 +22,9 @@ lint: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m tests.bench $(ARGS)
 
+chaos: .venv/installed-dev
+	$(BIN)/python -m tests.faults.chaos $(ARGS)
+
 reference: .venv/installed-dev
 	$(BIN)/python -m tests.reference
 
