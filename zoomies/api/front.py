@@ -130,6 +130,8 @@ class Front:
         visit, scope = browser.visit_of(exchange, self.reception), exchange.scope
         path = scope["path"]
         for_anyone = path in OPEN_PAGES or path.startswith(STATIC)
+        if exchange.header(b"x-github-event"):  # GitHub shows the answer, and cannot sign in.
+            raise Denied("no webhook is taken at this path; send it to github.webhook_path")
         if not (visit.caller or for_anyone):
             return await exchange.redirect(_sign_in_for(scope))
         gate = self._gate if visit.caller else self._strangers
