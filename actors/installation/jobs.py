@@ -36,6 +36,7 @@ class Jobs:
         self, actor: Member, installation_id: str, on_move: Callable[[Job | None, Job], None]
     ) -> None:
         self._actor, self._world, self._on_move = actor, actor.world, on_move
+        self._id = installation_id
         self.ledger = Ledger(installation_id)
         self.outcomes = Outcomes()
         self.classes = Classes()
@@ -67,6 +68,8 @@ class Jobs:
         old, outcome = self.ledger.get(news.id), self.outcomes.get(news.runner_name)
         if asked_at is not None and news.status == "completed" and not (old or outcome):
             return  # A finished job of a run that goes on: none of ours, or long since recorded.
+        if asked_at is not None and not (old or outcome) and self._is_anothers(news):
+            return
         if not (job := self.ledger.after(news, now(), asked_at)):
             return
         if job.status in ("waiting", "queued"):
@@ -108,6 +111,11 @@ class Jobs:
         for old in filter(None, map(self.ledger.queued.get, job_ids)):
             if (job := self._matched(old)) != old:
                 self._put(old, job)
+
+    def _is_anothers(self, news: JobNews) -> bool:
+        """An organisation's polls also see the repositories that have their own installation."""
+        owner = self._world.snapshot.owner_of(news.repository)
+        return owner is not None and owner.id != self._id
 
     def _matched(self, job: Job) -> Job:
         found, snapshot = self.matcher.candidates(job), self._world.snapshot

@@ -125,6 +125,15 @@ class Snapshot:
     def api_tokens_by_hash(self) -> dict[str, ApiToken]:
         return {token.token_hash: token for token in self.api_tokens.values()}
 
+    @cached_property
+    def _by_target(self) -> dict[str, Installation]:
+        return {it.target.lower(): it for it in self.installations.values()}
+
+    def owner_of(self, repository: str) -> Installation | None:
+        """A repository's jobs belong to its own installation, or else to its organisation's."""
+        name = repository.lower()
+        return self._by_target.get(name) or self._by_target.get(name.partition("/")[0])
+
     def pool(self, name_or_id: str) -> Pool:
         return find("pool", self.visible_pools, name_or_id)
 

@@ -19,6 +19,7 @@ Cause = Literal[
     "history",
     # What waits for an operator.
     "cordoned", "unhealthy", "incompatible", "paused", "held_memory", "memory_taken", "low_disk",
+    "warm",
     # What the pool can never use.
     "backend", "selector", "platform", "profile", "too_small",
 ]  # fmt: skip

@@ -259,8 +259,9 @@ class PlacementActor(Member):
         return [self._menus.of(waiter.demand, platform) for platform in waiter.platforms]
 
     def _explain(self, waiter: _Waiter) -> None:
-        refusal = self._menus.refusal(self._menus_of(waiter)[0])
-        self.world.board.refusals[waiter.demand.pool_id] = refusal
+        pool_id = waiter.demand.pool_id
+        warm = {id for idle in self._idle.values() if idle.pool_id != pool_id for id in idle.warm}
+        self.world.board.refusals[pool_id] = self._menus.refusal(self._menus_of(waiter)[0], warm)
 
     def _retire_spares(self) -> None:
         self._may_retire = False

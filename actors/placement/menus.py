@@ -6,7 +6,7 @@ from itertools import islice
 from actors.model.platform import Platform
 from actors.model.snapshot import Snapshot
 from actors.model.units import format_cpus, format_memory
-from actors.model.views import Refusal
+from actors.model.views import Cause, Refusal
 from actors.placement.ledger import Ledger
 from actors.placement.menu import Menu, Wish
 from actors.placement.refusal import refusal_of
@@ -16,6 +16,7 @@ from actors.sizing.offer import covers
 from actors.sizing.shape import Size
 
 MOST_MENUS = 5000
+FULL_OF_RUNNERS: tuple[Cause, ...] = ("at_capacity", "short_cpu", "short_memory")
 
 
 class Menus:
@@ -53,8 +54,16 @@ class Menus:
             menu = self._menus[wish] = Menu(wish, self._ledger, self._settings.scheduler.host_order)
         return menu
 
-    def refusal(self, menu: Menu) -> Refusal:
+    def refusal(self, menu: Menu, warm: set[str]) -> Refusal:
+        """`warm` are other pools' runners that stay. No finishing job frees a host full of them."""
         counts, detail = menu.causes(), ""
+        reservations = self._ledger.reservations
+        for seat in {reservations[id].seat for id in warm if id in reservations}:
+            dish = menu.dishes.get(seat.group) if seat.group else None
+            cause = dish and (seat.cause or dish.shortage(seat))
+            if cause in FULL_OF_RUNNERS and warm.issuperset(seat.reservations):
+                counts[cause] -= 1
+                counts["warm"] += 1
         if counts["history"]:
             detail = self._short_of_history(menu)
         elif counts["backend"] and not menu.dishes:

@@ -19,6 +19,7 @@ WORDS: dict[Cause, str] = {
     "memory_taken": "short of memory that work outside the fleet has taken",
     "history": "short of what the waiting jobs needed before",
     "kept": "keeping its room for a larger runner",
+    "warm": "filled by runners that other pools keep warm",
     "low_disk": "low on disk",
     "backend": "without the {backend} backend",
     "selector": "not matching the pool's host selector",

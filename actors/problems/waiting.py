@@ -52,6 +52,7 @@ ADVICE: dict[
     "low_disk": "free some disk, or lower the pool's disk_gb",
     "held_memory": "free some memory on the hosts, or add a host",
     "memory_taken": "free some memory on the hosts, or lower the pool's size",
+    "warm": "lower the other pools' min_runners, or add a host",
     "too_small": "lower the pool's size, or add a larger host",
     "profile": "change the pool's size or the hosts' runner profiles",
     "backend": "repair that backend on a host, or move the pool to one that the hosts offer",

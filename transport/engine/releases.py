@@ -97,7 +97,7 @@ def _unpack(download: Download, archive: Path, folder: Path) -> None:
         else:
             # Not tarfile, which keeps members inside the folder only from Python 3.11.4 on.
             folder.mkdir(exist_ok=True)
-            tar = ["tar", "--no-same-owner", "--no-same-permissions", "-xzf", archive, "-C", folder]
+            tar = ("tar", "--no-same-owner", "--no-same-permissions", "-xzf", archive, "-C", folder)
             subprocess.run(tar, check=True, capture_output=True, text=True, errors="replace")
     except subprocess.CalledProcessError as error:
         raise EngineError(f"could not unpack {download.filename}: {error.stderr[:300]}") from None

@@ -56,8 +56,8 @@ async def post(
         raise Refused(
             "timeout" if isinstance(failure, httpx.TimeoutException) else "unreachable",
             f"cannot reach the controller at {address.scheme}://{address.netloc.decode()} "
-            f"({_cause(failure) or type(failure).__name__}): check the address, that the controller "
-            "is running, and that it listens where this machine can reach it",
+            f"({_cause(failure) or type(failure).__name__}): check the address, that the "
+            "controller is running, and that it listens where this machine can reach it",
         ) from None
     return response.status_code, bytes(content)
 

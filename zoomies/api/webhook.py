@@ -1,11 +1,10 @@
 """GitHub's webhooks: one is parsed only if its signature holds, and acknowledged once stored."""
 
-from collections.abc import Iterable
-
 from actors.fleet import Fleet
 from actors.model.errors import Denied, Invalid
 from actors.model.installation import Installation
 from actors.model.job import JobNews
+from actors.model.snapshot import Snapshot
 from transport.github import webhooks
 from zoomies.api.errors import Turned
 from zoomies.api.exchange import Exchange, Gate
@@ -26,7 +25,8 @@ class WebhookDoor:
         with self._gate:
             signers, news = await self._read(exchange)
             if news:
-                await self._fleet.deliver(owner(signers, news.repository).id, news)
+                owner = _owner(self._fleet.snapshot, signers, news.repository)
+                await self._fleet.deliver(owner.id, news)
         if news:
             await exchange.answer(202)
         else:
@@ -50,6 +50,7 @@ class WebhookDoor:
             raise Turned(400, "malformed", error.message) from None
 
 
-def owner(signers: Iterable[Installation], repository: str) -> Installation:
-    """The repository's own installation, or its organisation's, or one to note it as uncovered."""
-    return min(signers, key=lambda it: it.is_organisation if it.covers(repository) else 2)
+def _owner(snapshot: Snapshot, signers: list[Installation], repository: str) -> Installation:
+    """A signer that does not cover the repository can only have the job noted as uncovered."""
+    vouched = any(it.covers(repository) for it in signers)
+    return (snapshot.owner_of(repository) if vouched else None) or signers[0]

@@ -5,6 +5,7 @@ from actors.installation.routing import DAY, Classes
 from actors.model.job import Job, JobNews
 from actors.model.runner import Allocation, Limits, Peaks
 from actors.model.settings import Settings
+from tests.yard import lost
 
 
 def pool_of(yard, job):
@@ -57,6 +58,19 @@ async def test_a_job_never_crosses_to_another_installations_pool(yard):
     job, stranger = yard.queue(), JobNews(99, 99, "third/app", "queued", ("ci",))
     await yard.fleet.deliver(yard.installation.id, stranger)
     assert (pool_of(yard, job), pool_of(yard, stranger)) == ("other_installation", "uncovered")
+
+
+async def test_a_repository_with_its_own_installation_is_no_demand_for_its_organisations(yard):
+    yard.github.repository("app")
+    fields = {key: it for key, it in yard.github.installation(target="acme/app") if key != "id"}
+    await yard.edit(installations.add, fields)
+    wide = await yard.pool("wide", labels=["ci"], installation="acme")
+    own = await yard.pool("own", labels=["ci"], installation="acme/app")
+    await yard.wait(400)
+    yard.bed.webhooks = lost
+    yard.queue()
+    await yard.wait(60)
+    assert [yard.fleet.board.pools[it.id].queued for it in (own, wide)] == [1, 0]
 
 
 async def test_a_job_queued_for_a_day_is_stale(yard):

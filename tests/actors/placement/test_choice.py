@@ -83,6 +83,19 @@ async def test_a_refusal_counts_each_host_under_its_cause_and_follows_the_fleet(
     assert pool.id not in yard.fleet.board.refusals
 
 
+async def test_a_fleet_full_of_other_pools_warm_runners_is_not_merely_full(yard):
+    await yard.host(capacity=2)
+    await yard.pool("warm", min_runners=2)
+    await yard.started()
+    pool = await yard.pool()
+    yard.queue()
+    stuck = await refusal(yard, pool)
+    assert "(1 filled by runners that other pools keep warm)" in sentence(stuck)
+    assert not is_full(stuck)
+    yard.queue("warm")
+    assert is_full(await refusal(yard, pool))
+
+
 async def test_a_missing_backend_is_explained_in_the_agents_words(yard):
     said = {"backends": ["podman"], "unavailable": {"docker": "the socket is not readable"}}
     await yard.host("box", machine=said)

@@ -67,11 +67,11 @@ async def test_a_sender_of_too_much_gets_to_read_the_refusal(daemon):
     assert (await deliver(daemon, queued(daemon)[1])).status_code == 202
 
 
-async def test_a_job_goes_to_the_closest_installation_whose_secret_signed_it(daemon):
+async def test_a_job_goes_to_the_closest_installation_that_covers_it(daemon):
     (organisation,) = await daemon.items("/installations")
     own = await daemon.install("acme/app")
-    await daemon.install("acme/site", webhook_secret="another")
-    for repository, owner in (("app", own), ("site", organisation), ("docs", organisation)):
+    site = await daemon.install("acme/site", webhook_secret="another")
+    for repository, owner in (("app", own), ("site", site), ("docs", organisation)):
         id, body = queued(daemon, repository)
         await deliver(daemon, body)
         assert (await daemon.call("GET", f"/jobs/{id}"))["installation_id"] == owner["id"]

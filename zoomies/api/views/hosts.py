@@ -128,7 +128,7 @@ class NewJoinToken(JoinTokenView):
     private_token: str
     """The same token, pinning the controller's own key."""
     command: str
-    """The line to paste on Linux or macOS. It is a private one where plain HTTP is the other way."""
+    """The line to paste on Linux or macOS. It is private where plain HTTP is the other way."""
     commands: JoinCommands
     note: str | None
     """Set when another machine could not reach the address in these."""
