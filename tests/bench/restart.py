@@ -18,7 +18,7 @@ async def measure(hosts, runners):
             github.queue(LABELS)
         while len(running) < runners or stand.couriers.unanswered:
             await trio.sleep(0.1)
-        github.watchers.clear()
+        github.watchers.remove(stand.couriers.post)  # Their connections end with it.
         first.process.kill()
         await first.process.wait()
         began = time.perf_counter()

@@ -29,9 +29,9 @@ class Couriers:
         self._github, self._port = github, port
         self._outbox, self._waiting = trio.open_memory_channel(math.inf)
         self.statuses, self.unanswered = Counter(), 0
-        github.watchers.append(self._post)
+        github.watchers.append(self.post)
 
-    def _post(self, job):
+    def post(self, job):
         self.unanswered += 1
         self._outbox.send_nowait(self._github.webhook(job))
 

@@ -21,16 +21,21 @@ MOST_IN_FLIGHT = 3
 GRACE = 1.0  # How long the agent has to send a report that it owes, before it is asked for one.
 BRIEF = 1.0  # A poll that ends sooner than this was never really parked.
 DENIED_WAIT = 30.0
+JOIN_WAIT = 30.0
 
 log = structlog.get_logger()
 
 
 async def join(url: str, request: JoinRequest, tls: ssl.SSLContext | None = None) -> Joined:
     """Raises `Refused`, with the controller's own words when it has any."""
-    address, headers = endpoint(url, JOIN_PATH), {"Content-Type": "application/json"}
-    async with new_client(address, tls, 30.0) as client:
-        body = request.model_dump_json().encode()
-        status, reply = await post(client, address, headers, body, 1 << 16)
+    address = endpoint(url, JOIN_PATH)
+    async with new_client(address, tls, JOIN_WAIT) as client:
+        return await join_by(client, address, request)
+
+
+async def join_by(client: httpx.AsyncClient, address: httpx.URL, request: JoinRequest) -> Joined:
+    body, headers = request.model_dump_json().encode(), {"Content-Type": "application/json"}
+    status, reply = await post(client, address, headers, body, 1 << 16)
     try:
         return Joined.model_validate_json(reply, extra="ignore")
     except ValidationError:

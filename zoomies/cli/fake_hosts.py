@@ -15,21 +15,22 @@ from typing import Annotated
 import trio
 import typer
 
-from actors.model.errors import Refused
 from actors.model.frames import Joined, JoinRequest, Orders
 from actors.model.host import Machine
 from actors.model.runner import Exit
 from actors.model.settings import AgentSettings
 from actors.runtime import open_stage, set_clock
 from actors.sizing.shape import PRETEND
-from transport.link.client import LinkClient, join
+from transport.link.client import JOIN_WAIT, LinkClient, join_by
+from transport.link.http import endpoint, new_client, post, refusal
+from transport.link.protocol import JOIN_PATH
 from zoomies import logs
 from zoomies.agent.program import log_crash, serve
-from zoomies.cli.client import Client, connect
+from zoomies.cli.client import locate
 from zoomies.cli.output import warn
 from zoomies.sim.pretend import PretendEngine, PretendRunner, PretendSite
 
-AT_ONCE = 16
+AT_ONCE = 48
 
 app = typer.Typer(add_completion=False)
 Running = dict[str, tuple[PretendEngine, PretendRunner]]
@@ -86,9 +87,9 @@ def fake_hosts(
     """
     logs.configure()
     gc.set_threshold(50_000)  # Thousands of clients are made, and none is garbage.
-    with connect() as client:
-        hosts = trio.run(_join_all, client, count, capacity)
-        trio.run(_run, client, hosts, _machine(capacity))
+    url, token = locate()
+    hosts = trio.run(_join_all, url, token, count, capacity)
+    trio.run(_run, url, hosts, _machine(capacity))
 
 
 def _machine(capacity: int) -> Machine:
@@ -97,36 +98,36 @@ def _machine(capacity: int) -> Machine:
     return Machine(cpus=cpus, memory_mb=memory_mb, version=version("zoomies"))
 
 
-async def _join_all(client: Client, count: int, capacity: int) -> list[Joined]:
+async def _join_all(url: str, token: str, count: int, capacity: int) -> list[Joined]:
     batch, numbers, machine = secrets.token_hex(2), iter(range(1, count + 1)), _machine(capacity)
+    minting, joining = endpoint(url, "/api/v1/join-tokens"), endpoint(url, JOIN_PATH)
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     joined: list[Joined] = []
-    refusals: list[Refused] = []
 
     async def keep_joining() -> None:
-        for number in numbers:
-            try:
-                made = await trio.to_thread.run_sync(client.post, "/join-tokens", {})
+        async with new_client(joining, None, JOIN_WAIT) as client:
+            for number in numbers:
+                status, reply = await post(client, minting, headers, b"{}", 1 << 16)
+                try:
+                    made = json.loads(reply)["token"]
+                except (ValueError, LookupError, TypeError):
+                    raise refusal(status, reply) from None
                 request = JoinRequest(
-                    token=made["token"],
+                    token=made,
                     name=f"fake-{batch}-{number}",
                     machine=machine,
                     capacity=capacity,
                     labels=dict([PRETEND]),
                 )
-                joined.append(await join(client.url, request))
-            except Refused as refusal:
-                refusals.append(refusal)
-                return
+                joined.append(await join_by(client, joining, request))
 
     async with trio.open_nursery() as nursery:
-        for _ in range(AT_ONCE):
+        for _ in range(min(AT_ONCE, count)):
             nursery.start_soon(keep_joining)
-    if refusals:
-        raise refusals[0]
     return joined
 
 
-async def _run(client: Client, hosts: list[Joined], machine: Machine) -> None:
+async def _run(url: str, hosts: list[Joined], machine: Machine) -> None:
     set_clock(time.time())
     running: Running = {}
     unheard = {host.host_id for host in hosts}
@@ -134,7 +135,7 @@ async def _run(client: Client, hosts: list[Joined], machine: Machine) -> None:
         async with open_stage(log_crash) as stage, trio.open_nursery() as nursery:
             for host in hosts:
                 site = PretendSite(machine, _Announcing(host.name, running))
-                link = _Link(client.url, host, unheard)
+                link = _Link(url, host, unheard)
                 nursery.start_soon(serve, stage, site, link, AgentSettings())
             token = trio.lowlevel.current_trio_token()
             threading.Thread(target=_listen, args=(token, running), daemon=True).start()
