@@ -38,6 +38,7 @@ from zoomies.store import SqlStore, open_store
 
 PRUNE_EVERY = 3600.0
 SUM_EVERY = 300.0
+YOUNG_OBJECTS = 10_000  # At the default of 700, parked polls grow old and cause full collections.
 LONGEST_STOP = 8.0
 SHORTEST_TOKEN = 32
 
@@ -127,6 +128,7 @@ async def run(
             gc.unfreeze()  # An earlier term's fleet is garbage now.
             gc.collect()
             gc.freeze()  # Or each full collection walks all the libraries while webhooks wait.
+            gc.set_threshold(YOUNG_OBJECTS)
             log.info("the controller is ready", url=it.url, token_in=str(state_dir / ADMIN_TOKEN))
             if it.first_link:  # For whoever started it, and so not in the log.
                 print(f"Create the first account at {it.first_link}", flush=True)

@@ -111,4 +111,6 @@ def _begin_term(database: Database, connection: Connection, state_dir: Path) -> 
         epoch = max((last or 0) + 1, int(time.time()))
         seat = controller.update() if known_key else controller.insert()
         connection.execute(seat.values(epoch=epoch, key_check=key.encrypt(b"")))
+        if not database.shared:  # In KB. A writer seldom reads a page twice, and the OS has it.
+            connection.exec_driver_sql("PRAGMA cache_size=-512")
     return key, epoch
