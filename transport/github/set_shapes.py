@@ -58,7 +58,8 @@ class _Statistics(_Shape):
 
 
 class Session(_Shape):
-    session_id: Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
+    # Counting a Unicode class such as \w would compile to 6 MB.
+    session_id: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$", max_length=64)]
     message_queue_url: Address
     message_queue_access_token: Token
     statistics: _Statistics | None = None

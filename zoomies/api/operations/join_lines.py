@@ -50,11 +50,11 @@ class Doorway:
 
 def _outward(reached: str, bind: str) -> str:
     """A command on the controller's machine comes by loopback, which is no use to another."""
-    import psutil
-
     address = urlsplit(reached)
     everywhere = bind.rpartition(":")[0] in ("", "0.0.0.0", "[::]")
     if everywhere and is_loopback(address.hostname or ""):
+        import psutil
+
         up = [name for name, it in psutil.net_if_stats().items() if it.isup]
         for name, addresses in psutil.net_if_addrs().items():
             for it in addresses:
