@@ -200,8 +200,8 @@ class InstallationActor(Member):
         installation = snapshot.installations[self._id]
         if new_client := installation != self._installation:
             self._installation, self._errors = installation, {}
-            self._desk.installation = installation
-            self._desk.github = self._sweep.github = self.world.github(installation, self._budget)
+            self._sweep.github = self.world.github(installation, self._budget)
+            self._desk.connect(installation, self._sweep.github)
             self._budget.paces = is_hosted(installation.api_url)
             self._sweep.relist()
             if self._swept_at is not None:

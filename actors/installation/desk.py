@@ -24,6 +24,7 @@ class Memo(Spec):
     """What this controller has made at GitHub, and has to know after a restart."""
 
     id: str
+    api_url: str = ""
     groups: dict[str, int] = {}
     """Runner groups' ids, by name in lower case."""
     own_group_public: bool | None = None
@@ -50,6 +51,11 @@ class Desk:
 
     async def load(self) -> None:
         self.memo = next(iter(await self.world.store.documents(Memo, self.id)), self.memo)
+
+    def connect(self, installation: Installation, github: GitHub) -> None:
+        self.installation, self.github = installation, github
+        if self.memo.api_url != installation.api_url:  # Its ids mean nothing on another server.
+            self.memo = Memo(id=self.id, api_url=installation.api_url)
 
     async def remember(self, **changes: object) -> None:
         """Returns once the changes are stored."""

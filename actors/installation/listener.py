@@ -63,7 +63,9 @@ class Listener:
     def restate(self, jobs: tuple[SetJob, ...] = ()) -> None:
         moves = tuple((it.runner_name, it.step == "completed") for it in jobs if it.runner_name)
         assigned = Assigned(self._statistics, self.load.oldest_queued_at, moves)
-        self._desk.world.tell(self._id, assigned)
+        pool = self._desk.world.snapshot.pools.get(self._id)
+        if pool and pool.installation == self._desk.id:  # Or it listens to another set by now.
+            self._desk.world.tell(self._id, assigned)
 
     async def set_id(self) -> int:
         with trio.move_on_after(PATIENCE):

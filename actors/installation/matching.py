@@ -46,12 +46,16 @@ class Matcher:
         installation = self._installation
         if not installation.covers(job.repository):
             return "uncovered"
-        if not (found := self._known.get(job.labels)):
-            if len(self._known) > MOST_REMEMBERED:
-                self._known.clear()
-            found = self._known[job.labels] = self._find({it.lower() for it in job.labels})
+        found = self.for_labels(job.labels)
         closed = job.public and installation.is_organisation and not installation.allow_public
         return "public" if closed and isinstance(found, list) else found
+
+    def for_labels(self, labels: tuple[str, ...]) -> list[Candidate] | Unmatched:
+        if not (found := self._known.get(labels)):
+            if len(self._known) > MOST_REMEMBERED:
+                self._known.clear()
+            found = self._known[labels] = self._find({it.lower() for it in labels})
+        return found
 
     def _find(self, asked: set[str]) -> list[Candidate] | Unmatched:
         platform = named_by(asked)

@@ -10,7 +10,7 @@ from typing import get_args
 from actors.config import pools
 from actors.config.messages import Edit
 from actors.installation.messages import Deregister, Deregistered
-from actors.model.errors import Conflict, NotFound
+from actors.model.errors import NotFound
 from actors.model.ids import new_id
 from actors.model.platform import Platform
 from actors.model.pool import Timing
@@ -23,6 +23,7 @@ from actors.pool.assignments import Assignments
 from actors.pool.backoff import Backoff
 from actors.pool.crew import Crew, RunnerDue
 from actors.pool.history import History
+from actors.pool.orders import after, obey
 from actors.pool.queue import Queue
 from actors.pool.recipe import Recipe
 from actors.pool.rescue import Rescues
@@ -154,7 +155,7 @@ class PoolActor(Member):
             case m.DrainHost(host_id, patience):
                 for track in self._on(host_id):
                     if track.runner.state in FREE or track.reusable or patience is not None:
-                        crew.drain(track, "its host was drained", _after(patience))
+                        crew.drain(track, "its host was drained", after(patience))
             case m.DrainRunner() | m.RemoveRunner():
                 self._obey(message)
             case _Answer(reply, runner):
@@ -373,31 +374,13 @@ class PoolActor(Member):
             self.world.tell("config", Edit(partial(step, pool_id=self._id)))
 
     def _obey(self, order: m.DrainRunner | m.RemoveRunner) -> None:
-        track = self._roster.tracks.get(order.runner_id)
-        if not track:
+        if not (track := self._roster.tracks.get(order.runner_id)):
             order.reply.refuse(NotFound("that runner has gone already"))
-            return
-        runner, draining = track.runner, isinstance(order, m.DrainRunner)
-        insists = order.confirm if isinstance(order, m.DrainRunner) else order.force
-        if track.took_job and runner.placed and not track.job_done and not insists:
-            fix = (
-                "confirm to drain it all the same"
-                if draining
-                else "force its removal to fail the job"
-            )
-            order.reply.refuse(Conflict("runner.busy", f"{runner.name} is running a job; {fix}"))
-            return
-        if isinstance(order, m.DrainRunner):
-            self._crew.drain(track, f"{order.by} drained it", _after(order.patience))
-        elif order.force:
-            self._crew.kill(track, f"{order.by} removed it")
-        elif runner.state == "failed":
-            self._crew.clear(track)
+        elif refusal := obey(order, track, self._crew):
+            order.reply.refuse(refusal)
         else:
-            self._crew.drain(track, f"{order.by} removed it")
-        self._crew.audit("runner.drain" if draining else "runner.delete", runner, order.by)
-        self._save()
-        self.commit((), then=_Answer(order.reply, track.runner))
+            self._save()
+            self.commit((), then=_Answer(order.reply, track.runner))
 
     def _drain_free(self, tracks: list[Track], reason: str) -> None:
         for track in tracks:
@@ -421,7 +404,3 @@ class PoolActor(Member):
         if took_job or self._backoff.failures:
             self._last_backoff = Backoff() if took_job else self._backoff
         self._backoff = Backoff()
-
-
-def _after(patience: float | None) -> float | None:
-    return None if patience is None else now() + patience

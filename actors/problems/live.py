@@ -10,7 +10,7 @@ from actors.model.views import Board, PoolStatus
 from actors.placement.refusal import is_full, sentence
 from actors.problems.problem import Problem, Severity, Target, few, problem
 from actors.problems.routes import member_elsewhere
-from actors.problems.waiting import UNMATCHED, advice_on, backoff_sentence, label_list
+from actors.problems.waiting import UNMATCHED, advice_on, backoff_sentence, label_list, whose_pool
 from actors.sizing.offer import covers
 from actors.sizing.shape import Size
 from actors.sizing.survey import Survey
@@ -81,6 +81,8 @@ def of_installations(snapshot: Snapshot, board: Board) -> Iterator[Problem]:
                 causes[cause][labels] = count
         for cause, counts in causes.items():
             why, advice = UNMATCHED[cause]
+            if cause == "other_installation":
+                why = whose_pool(installation.id, next(iter(counts)), snapshot)
             yield problem(
                 "jobs.unmatched",
                 installation,

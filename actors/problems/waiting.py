@@ -1,7 +1,6 @@
 """Why a queued job has no runner yet, and what would give it one."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from actors.installation.matching import Matcher
@@ -114,25 +113,33 @@ def _why_unmatched(job: Job, snapshot: Snapshot) -> Finding:
     why, fix = UNMATCHED[cause]
     pools, own = snapshot.visible_pools.values(), job.installation_id
     if cause == "other_installation":
-        others = [it for it in pools if it.active and it.installation != own]
-        if pool := _carrier(job, others, snapshot):
-            target = snapshot.installations[pool.installation].target
-            why = f"pool {pool.name} has those labels but belongs to another installation, {target}"
+        why = whose_pool(own, job.labels, snapshot)
     elif cause == "no_pool":
         disabled = [it for it in pools if not it.enabled and it.installation == own]
-        if pool := _carrier(job, disabled, snapshot):
+        if pool := _carrier(own, job.labels, disabled, snapshot):
             why, fix = f"pool {pool.name} has those labels but is disabled", "enable it"
     asks = f"it asks for {label_list(job.labels)} in {one_line(job.repository)}"
     return Finding(cause, f"{asks}, and {why}", fix)
 
 
-def _carrier(job: Job, pools: list[Pool], snapshot: Snapshot) -> Pool | None:
+def whose_pool(own: str, labels: tuple[str, ...], snapshot: Snapshot) -> str:
+    """Names the pool of another installation than `own` that has these labels."""
+    others = [it for it in snapshot.visible_pools.values() if it.active and it.installation != own]
+    if not (pool := _carrier(own, labels, others, snapshot)):
+        return UNMATCHED["other_installation"][0]
+    target = snapshot.installations[pool.installation].target
+    return f"pool {pool.name} has those labels but belongs to another installation, {target}"
+
+
+def _carrier(
+    own: str, labels: tuple[str, ...], pools: list[Pool], snapshot: Snapshot
+) -> Pool | None:
     """The one that would get the job, were they enabled and on its installation."""
-    if not pools or not (installation := snapshot.installations.get(job.installation_id)):
+    if not pools or not (installation := snapshot.installations.get(own)):
         return None
     update = {"enabled": True, "installation": installation.id}
     supposed = Snapshot(pools={it.id: it.model_copy(update=update) for it in pools})
-    found = Matcher(supposed, installation).candidates(replace(job, public=False))
+    found = Matcher(supposed, installation).for_labels(labels)
     return snapshot.pools[found[0].pool.id] if isinstance(found, list) else None
 
 

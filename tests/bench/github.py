@@ -1,5 +1,6 @@
 """Bursts and polling under GitHub's limits, in simulated time: `python -m tests.bench.github`."""
 
+import sys
 from random import Random
 
 from actors.runtime import now
@@ -54,16 +55,20 @@ async def polling(yard, latency):
 
 
 def main():
+    met = []
     for latency in (0.0, 0.2):
         for scale_set in (False, True):
             wait, refused = run_in_yard(lambda yard: burst(yard, scale_set, latency))  # noqa: B023
+            met += wait <= (15 if scale_set else 345), not refused
             by = "scale set" if scale_set else "REST"
             print(f"latency {latency} s, burst by {by}: last waits {wait:.1f} s, {refused} refused")
         spent, hot, cold, refused = run_in_yard(lambda yard: polling(yard, latency))  # noqa: B023
+        met += spent < 0.2 * Limits().hourly, hot <= 30, cold <= 900, not refused
         print(
             f"latency {latency} s, polling: {spent / Limits().hourly:.1%} of the quota, found "
             f"within {hot:.1f} s (active) and {cold:.0f} s (any), {refused} refused"
         )
+    sys.exit(0 if all(met) else "A target was missed.")
 
 
 if __name__ == "__main__":

@@ -141,3 +141,17 @@ async def test_a_process_job_outlives_its_agent_sees_no_secret_and_leaves_no_fol
         assert {stat.S_IMODE(it.stat().st_mode) for it in stored} == {0o600}
         on_disk = b"".join(it.read_bytes() for it in stored if it.name != "admin-token")
         assert not [it for it in (*secrets_of(programs), join_token) if it.encode() in on_disk]
+
+
+async def test_a_reusable_process_registers_itself_and_takes_job_after_job():
+    async with open_programs() as programs:
+        _, folder, _ = await join(programs, "--backend", "process")
+        programs.start("agent", *folder)
+        pool = "--name", "ci", "--backend", "process", "--max", 1, "--idle-timeout", "1s"
+        scripts = "touch kept", 'test -e kept; test -z "$ACTIONS_RUNNER_INPUT_TOKEN"'
+        jobs = [programs.github.queue(["ci"], script=it) for it in scripts]
+        await programs.json("pools", "create", *pool, "--no-ephemeral", *SMALL)
+        await until(lambda: all(it.conclusion for it in jobs), 60)
+        assert [it.conclusion for it in jobs] == ["success", "success"]
+        await until(lambda: not programs.github.runners)
+        await until(lambda: not list(programs.home.glob("agent/work/**/kept")))

@@ -85,3 +85,15 @@ async def test_a_managed_group_that_was_deleted_is_made_again(yard):
     job = yard.queue()
     await yard.wait(30)
     assert group_of(yard, job) == "zoomies"
+
+
+async def test_a_job_of_another_installation_is_not_served_and_the_pool_is_named(yard):
+    fields = {key: it for key, it in yard.github.installation(target="acme/site") if key != "id"}
+    await yard.edit(installations.add, fields)
+    await yard.host()
+    await yard.pool(installation="acme/site")
+    yard.queue()
+    await yard.wait(60)
+    assert not yard.rows
+    words = "pool ci has those labels but belongs to another installation, acme/site"
+    assert words in problems(yard)["jobs.unmatched"]

@@ -7,7 +7,9 @@ import pytest
 import trio
 
 from tests.daemon import open_daemon, until
-from zoomies.cli import connect
+from zoomies.cli import connect, init
+
+WARM = "--warm-schedule", "sat 03:00-03:01=1", "--time-zone", "Europe/London"
 
 
 async def click_through(url):
@@ -54,10 +56,12 @@ async def test_an_app_is_made_and_serves_a_job_with_no_secret_shown(
             assert secret not in str(shown)
 
 
+@pytest.mark.parametrize("command", ["installations connect --target", "init --github"])
 async def test_the_command_waits_for_the_app_and_a_scale_set_then_needs_no_webhook(
-    tmp_path, monkeypatch
+    tmp_path, monkeypatch, command
 ):
     links = []
+    monkeypatch.setattr(init, "set_up_controller", lambda *_: daemon.url)  # It runs already.
     monkeypatch.setattr(connect, "LOOK_EVERY", 0.01)
     monkeypatch.setattr(connect, "warn", lambda text: links.extend(re.findall(r"http\S+", text)))
 
@@ -72,10 +76,11 @@ async def test_the_command_waits_for_the_app_and_a_scale_set_then_needs_no_webho
         daemon.github_server.webhook_url = None
         async with trio.open_nursery() as nursery:
             nursery.start_soon(person)
-            words = "installations", "connect", "--target", "acme", "--api-url", daemon.github.url
-            assert (await daemon.json(*words))["credential"] == "app"
+            await daemon.says(*command.split(), "acme", "--api-url", daemon.github.url)
+        assert (await daemon.json("installations", "get", "acme"))["credential"] == "app"
         await daemon.join()
-        await daemon.says("pools", "create", "--name", "ci", "--scale-set")
+        await daemon.says("pools", "create", "--name", "ci", "--scale-set", *WARM)
+        assert '"sat 03:00-03:01" = 1' in await daemon.says("export")
         job = daemon.github.queue(["ci"])
         await until(lambda: job.status == "in_progress")
         daemon.github.keys.permissions = {"organization_self_hosted_runners": "write"}
