@@ -3,14 +3,15 @@
 import logging
 import sys
 
-# structlog loads Rich if it can, for tracebacks that are not used here. That costs 6 MB.
-_rich = sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+# structlog loads these if it can, for features that are not used here. They cost 7 MB.
+_hidden = [it for it in ("rich", "greenlet") if it not in sys.modules]
+sys.modules.update(dict.fromkeys(_hidden))  # type: ignore[arg-type]
 try:
     import structlog
     from structlog.typing import Processor
 finally:
-    if _rich is None:
-        del sys.modules["rich"]
+    for _name in _hidden:
+        del sys.modules[_name]
 
 
 def configure(level: int = logging.INFO) -> None:
