@@ -93,7 +93,7 @@ class Cache(Spec):
     """Bytes past which the oldest entries are evicted. 0 sets no limit."""
     source: Annotated[str, Field(max_length=1024), AfterValidator(_cache_source)] = ""
     """A volume prefix, or an absolute path on the host."""
-    repository: Annotated[str, Field(pattern=r"^([\w.-]+/[\w.-]+)?$")] = ""
+    repository: Annotated[str, Field(pattern=r"^([A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+)?$")] = ""
     """OWNER/REPO, for repository scope on an organisation."""
 
     @model_validator(mode="after")
@@ -139,7 +139,9 @@ class PoolSpec(Spec):
     """A disabled pool drains and starts nothing."""
     backend: Backend = "docker"
     """What its runners run in."""
-    image: Annotated[str, Field(max_length=512, pattern=r"^(\w[\w.:/@+-]*)?$")] = ""
+    image: Annotated[
+        str, Field(max_length=512, pattern=r"^([A-Za-z0-9_][A-Za-z0-9_.:/@+-]*)?$")
+    ] = ""
     """The runner image. Empty follows the fleet."""
     pull_policy: PullPolicy = "if-not-present"
     """When a host pulls the image."""
@@ -304,7 +306,7 @@ class Pool(PoolSpec):
 
 
 class SizePinSpec(Spec):
-    repository: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$", max_length=140)]
+    repository: Annotated[str, Field(pattern=r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$", max_length=140)]
     """OWNER/REPO."""
     workflow: Annotated[str, Field(max_length=256)] = ""
     """Empty is every workflow."""

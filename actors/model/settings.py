@@ -166,7 +166,7 @@ class AgentSettings(Spec):
 class GitHubSettings(Spec):
     api_base_url: str = "https://api.github.com"
     """The REST API of an installation that names none."""
-    webhook_path: Annotated[str, Field(pattern=r"^(/[\w.-]+)+$")] = "/webhooks/github"
+    webhook_path: Annotated[str, Field(pattern=r"^(/[A-Za-z0-9_.-]+)+$")] = "/webhooks/github"
     """Where webhooks arrive."""
     poll_fallback: bool = True
     """Whether to look for jobs whose webhooks were lost."""
