@@ -17,9 +17,12 @@ from pathlib import Path
 
 import trio
 
+from actors.model.accounts import Session, User
 from tests.bench import listings
 from tests.bench.stand import LABELS, open_stand
+from tests.zoomies.store.records import save
 from tests.zoomies.web.visitor import PASSWORD, stranger
+from zoomies.store import open_store
 
 ACCOUNT = {"name": "bench", "password": PASSWORD}
 PAGES = """
@@ -63,10 +66,17 @@ async def time_pages(url, names, process, rounds):
     return worst
 
 
+async def forget_accounts(folder):
+    """`listings.controller` waits for the link that is printed while there is no account."""
+    async with open_store(folder) as store:
+        await save(store, delete=[*await store.documents(Session), *await store.documents(User)])
+
+
 def answers(folder, jobs, rounds):
     if not (folder / "zoomies.db").exists():
         listings.prepare(folder, jobs)
     trio.run(listings.forget_hosts, folder)
+    trio.run(forget_accounts, folder)
     hosts = "fake-hosts", "--count", str(listings.HOSTS), "--capacity", "8"
     with listings.controller(folder) as (url, api, process), listings.running(folder, *hosts):
         api.post("/users", json=ACCOUNT | {"role": "admin"})

@@ -208,7 +208,8 @@ class Form:
             self.refusal = refusal.message
             return []
         key = next((it for it in blamed if it in self.edited), blamed[0])
-        self.errors.setdefault(key, getattr(refusal, "cause", refusal.message))
+        cause = getattr(refusal, "cause", refusal.message)
+        self.errors.setdefault(key, f"this {cause}" if cause.startswith(("is ", "has ")) else cause)
         return blamed
 
 

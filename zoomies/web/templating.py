@@ -39,7 +39,7 @@ def span(seconds: float | None) -> str:
     if seconds is None:
         return "—"
     if seconds >= 172_800:
-        return f"{seconds // 86_400:.0f}d"
+        return f"{round(seconds / 86_400, 1):g}d"
     if seconds < 10:
         return f"{round(max(seconds, 0), 2 if seconds < 1 else 1):g}s"
     step = 1 if seconds < 3600 else 60

@@ -49,7 +49,7 @@ def test_a_runs_on_line_quotes_what_yaml_would_misread(labels, line):
 
 def test_a_span_is_coarser_as_it_grows():
     spans = [span(it) for it in (0.123, 4.56, 59.6, 3725, 200_000)]
-    assert spans == ["0.12s", "4.6s", "1m", "1h 2m", "2d"]
+    assert spans == ["0.12s", "4.6s", "1m", "1h 2m", "2.3d"]
 
 
 def test_a_chart_breaks_its_line_where_the_controller_was_down():

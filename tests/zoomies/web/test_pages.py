@@ -113,7 +113,8 @@ async def test_every_action_answers_for_what_is_there_and_for_what_is_not(daemon
             assert (await owner.send(address(route, ids))).status < 500, route.path
 
 
-async def test_a_bad_address_gets_a_page_that_says_so(owner):
+async def test_a_bad_address_gets_a_page_that_says_so(daemon, owner):
+    assert (await daemon.http.get("/static/none.css")).status_code == 404  # With no session.
     for path in ("/nowhere", "/jobs/1", "/jobs/x", "/jobs/" + "9" * 19, "/jobs?pool=none"):
         page = await owner.open(path)
         assert (page.status, "Not found" in page.words) == (404, True), path

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from string import digits
 
 from starlette.responses import Response
 
@@ -79,7 +80,9 @@ async def listing(ask: Ask) -> Response:
         groups[group] += 1
         if state in (None, group) and (not wanted or wanted in _searched(host)):
             found.append(host)
-    found.sort(key=lambda it: it.name.lower())
+    found.sort(
+        key=lambda it: (it.name.lower().rstrip(digits), len(it.name), it.name)
+    )  # 9, then 10.
     page = page_of(found, CARDS, ask.offset(CARDS))
     cards = [card_of(caller, it) for it in page.items]
     return ask.page("hosts/list", page=page, cards=cards, groups={it: groups[it] for it in STATES})

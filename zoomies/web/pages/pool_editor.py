@@ -68,10 +68,9 @@ async def _editor(ask: Ask, form: Form, id: str | None) -> Response:
         host_id, _, capacity = ask.intent.removeprefix("fit ").partition(" ")
         with form.catching():
             await hosts.edit(caller, host_id, {"capacity": capacity})
-    if not ask.saving:
-        for folder in ASKED:  # A folder that is being turned on starts as automatic.
-            if form.opened[f"tmpfs.{folder}.enabled"] == "false":
-                form.offer(f"tmpfs.{folder}.auto", form.texts[f"tmpfs.{folder}.enabled"])
+    for folder in ASKED:  # A folder that is being turned on starts as automatic.
+        if f"tmpfs.{folder}.enabled" in form.edited:
+            form.offer(f"tmpfs.{folder}.auto", form.texts[f"tmpfs.{folder}.enabled"])
 
     def whole(patch: dict[str, Any]) -> dict[str, Any]:
         keep_secrets(patch.get("env"), old.env if old else {})
