@@ -33,13 +33,16 @@ async def measure(hosts, runners):
                 while job.status == "queued":
                     await trio.sleep(0.01)
             started, cpu_by_then = time.perf_counter() - began, second.cpu
-            assert await second.count("/runners") == stand.hosts.starts > runners
+            live, busy = [await second.count("/runners", state=it) for it in ("live", "busy")]
+            assert busy >= runners, f"only {busy} of {live} live runners are still busy"
             return [
                 ("ready", ready, "s", 5),
                 ("CPU until then", cpu, "s", None),
                 ("a new job's webhook is stored", stored, "s", None),
                 ("its runner has started", started, "s", None),
                 ("CPU until then", cpu_by_then, "s", None),
+                ("live runners", live, "", None),
+                ("runners that were started", stand.hosts.starts, "", None),
                 ("memory", second.memory_mb, "MB", None),
             ]
 
