@@ -14,7 +14,8 @@ async def test_the_demo_prints_a_link_to_a_lively_fleet_and_ends_quietly():
     demo, said = await trio.lowlevel.open_process([*ZOOMIES, "demo", "--stay"], **pipes), b""
     try:
         while b"Ctrl-C" not in said:
-            assert (more := await demo.stdout.receive_some()), said
+            more = await demo.stdout.receive_some()
+            assert more, said
             said += more
         async with first_visitor(re.search(r"http://\S+", said.decode())[0]) as visitor:
 

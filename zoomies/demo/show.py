@@ -1,6 +1,5 @@
 """The demo's stream of jobs, and the telling of each one's progress."""
 
-import itertools
 import signal
 import statistics
 from collections import Counter, deque
@@ -36,9 +35,9 @@ class Show:
         self.conclusions = Counter[str | None]()
         demo.github.watchers.append(self._tell)
 
-    async def play(self, jobs: int | None) -> None:
+    async def play(self, jobs: int) -> None:
         """Returns once all have run, or nothing has moved for a long time."""
-        random, numbers = Random(0), iter(range(1, jobs + 1) if jobs else itertools.count(1))
+        random, numbers = Random(0), iter(range(1, jobs + 1))
         number = next(numbers, None)
         while (number or self._open) and now() - self._moved_at < GIVE_UP_AFTER:
             if number and sum(it.status == "queued" for it in self._open.values()) < MOST_WAITING:
@@ -105,8 +104,8 @@ class Show:
         )
 
 
-async def run_show(jobs: int | None, say: Callable[[str], None]) -> bool:
-    """Without `jobs` it goes on until interrupted. Returns whether all went well."""
+async def run_show(jobs: int, say: Callable[[str], None]) -> bool:
+    """Returns whether all went well."""
     with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
         async with open_demo() as demo, trio.open_nursery() as nursery:
 
@@ -115,7 +114,8 @@ async def run_show(jobs: int | None, say: Callable[[str], None]) -> bool:
                 nursery.cancel_scope.cancel()
 
             say("A real controller and agent, a stand-in GitHub, and jobs that run as processes.")
-            say(f"To look in: ZOOMIES_STATE_DIR={demo.state_dir} zoomies status\n")
+            say(f"To look in: ZOOMIES_STATE_DIR={demo.state_dir} zoomies status")
+            say("For a fleet that stays up, with its pages: zoomies demo --stay\n")
             show = Show(demo, say)
             nursery.start_soon(play)
             try:
@@ -124,4 +124,4 @@ async def run_show(jobs: int | None, say: Callable[[str], None]) -> bool:
             finally:
                 well = show.sum_up()
                 show.end()
-    return well or (jobs is None and not show.conclusions["failure"] and bool(show.conclusions))
+    return well
