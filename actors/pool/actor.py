@@ -11,16 +11,15 @@ from actors.config import pools
 from actors.config.messages import Edit
 from actors.installation.messages import Deregister, Deregistered
 from actors.model.errors import NotFound
-from actors.model.ids import new_id
-from actors.model.platform import Platform
 from actors.model.pool import Timing
-from actors.model.runner import LIVE, STARTING, Runner
+from actors.model.runner import LIVE, Runner
 from actors.model.schedule import scheduled
 from actors.model.views import PoolStatus
 from actors.placement.messages import Grant, Holdings, Idle, Release
 from actors.pool import messages as m
+from actors.pool.asking import Asking
 from actors.pool.assignments import Assignments
-from actors.pool.backoff import Backoff
+from actors.pool.backoff import Starts
 from actors.pool.crew import Crew, RunnerDue
 from actors.pool.history import History
 from actors.pool.orders import after, obey
@@ -29,6 +28,7 @@ from actors.pool.recipe import Recipe
 from actors.pool.rescue import Rescues
 from actors.pool.roster import FREE, Roster, Track
 from actors.pool.scaling import Plan
+from actors.pool.shedding import shed
 from actors.route.messages import OriginChanged, Rescue
 from actors.runtime import Reply, message, now, reached
 from actors.runtime.clock import EARLY
@@ -70,11 +70,9 @@ class PoolActor(Member):
         self._roster = Roster()
         self._rescues = Rescues(self._roster)
         self._coming = 0
-        self._crew = Crew(self, self._roster, self._start_failed, self._came_online)
-        self._backoff = self._last_backoff = Backoff()
-        self._failed_recipe = ""
-        self._wanted: dict[Platform, list[str]] = {}
-        self._may_create = 0
+        self._starts = Starts()
+        self._crew = Crew(self, self._roster, self._starts.failed, self._starts.came_online)
+        self._asking = Asking(pool_id, self._roster, world.random)
         self._created: list[str] = []
         self._demand: Demand | None = None
         self._idle: Idle | None = None
@@ -189,7 +187,7 @@ class PoolActor(Member):
             oldest_queued_at=self._line.oldest_queued_at,
             live=live,
             desired=planned.desired,
-            failures=self._backoff.status,
+            failures=self._starts.backoff.status,
             at_maximum=planned.at_maximum,
             deferred=deferred,
             needs=queue.needs,
@@ -219,9 +217,8 @@ class PoolActor(Member):
             self.at(until, _ShiftDue())
         crew.recipe = Recipe(pool, snapshot.installations[pool.installation], snapshot.settings)
         crew.timings = {name: pool.timing(name, snapshot.settings) for name in get_args(Timing)}
+        self._starts.follow(crew.recipe.digest)
         self._demand = None
-        if self._backoff.failures and self._failed_recipe != crew.recipe.digest:
-            self._backoff = self._last_backoff = Backoff()  # The edit may be the fix.
         for track in self._roster:
             if pool.deleting == "force":
                 crew.kill(track, "its pool was deleted")
@@ -253,11 +250,10 @@ class PoolActor(Member):
 
     def _accept(self, grants: tuple[Grant, ...]) -> None:
         pool, recipe, hosts = self._pool, self._crew.recipe, self.world.snapshot.hosts
-        wanted = {id for ids in self._wanted.values() for id in ids} if pool.active else set()
+        wanted = self._asking.take([grant.runner_id for grant in grants])
         for grant in grants:
             id, host = grant.runner_id, hosts.get(grant.host_id)
-            if id in wanted and host and self._may_create:
-                self._may_create -= 1
+            if id in wanted and host and pool.active:
                 self._created.append(id)
                 rescues = self._rescues.labels_on(host.machine.platform)
                 self._crew.create(
@@ -280,78 +276,22 @@ class PoolActor(Member):
                 )
             elif not ((track := self._roster.tracks.get(id)) and track.runner.placed):
                 self._roster.released.append(id)
-        granted = {grant.runner_id for grant in grants}
-        for ids in self._wanted.values():
-            ids[:] = (id for id in ids if id not in granted)
 
     def _ask_for(self, planned: Plan) -> None:
-        rules, backoff = self.world.snapshot.settings.scheduler, self._backoff
-        self._may_create = planned.most
-        if backoff.failures and planned.create:
-            starting = (it for state in STARTING for it in self._roster.by_state[state].values())
-            trying = any(it.runner.created_at > backoff.failed_at for it in starting)
-            self._may_create = int(reached(backoff.retry_at) and not trying)
-            if not reached(backoff.retry_at):
-                self.at(backoff.retry_at, _Replan("the backoff is over"))
-        wanted: dict[Platform, list[str]] = {}
-        for platform, count in planned.create.items():
-            if count := min(count, self._may_create, rules.max_creates_per_tick):
-                ids = wanted[platform] = self._wanted.get(platform, [])[:count]
-                ids += (new_id("run", self.world.random) for _ in range(count - len(ids)))
-        self._wanted, demand = wanted, Demand(self._id)
-        if asked := sum(map(len, wanted.values())):
-            demand = Demand(
-                self._id,
-                tuple((platform, tuple(ids)) for platform, ids in wanted.items()),
-                min(planned.for_jobs, asked, self._may_create),
-                self._line.oldest_queued_at,
-                backoff.host_id,
-                self._queue.needs if rules.history_sizing == "on" else (),
-                self._may_create if self._may_create < asked else None,
-            )
+        rules, backoff = self.world.snapshot.settings.scheduler, self._starts.backoff
+        if backoff.failures and planned.create and not reached(backoff.retry_at):
+            self.at(backoff.retry_at, _Replan("the backoff is over"))
+        needs = self._queue.needs if rules.history_sizing == "on" else ()
+        oldest = self._line.oldest_queued_at
+        demand = self._asking.demand(planned, backoff, rules.max_creates_per_tick, oldest, needs)
         if demand != self._demand:
             self._demand = demand
             self.world.tell("scheduler", demand)
 
     def _shed(self, planned: Plan) -> None:
-        """Lets the surplus go: at once if GitHub has not heard of it, else when idle too long."""
-        roster, surplus, spare = self._roster, planned.surplus, planned.spare
-        offered, warm = list[str](), list[str]()
-
-        def is_surplus(track: Track) -> bool:
-            nonlocal surplus
-            if not surplus or track.runner.rescues or not spare.get(track.runner.platform):
-                return False
-            surplus -= 1
-            spare[track.runner.platform] -= 1
-            return True
-
-        for track in self._rescues.surplus:
-            if track.runner.state == "provisioning":
-                self._crew.withdraw(track)
-            else:
-                self._crew.drain(track, "it is no longer wanted for a rescue")
-        if surplus:
-            for track in reversed(roster.by_state["provisioning"].values()):
-                if is_surplus(track):
-                    self._crew.withdraw(track)
-        for track in (
-            list(roster.by_state["idle"].values()) if surplus or self._pool.min_runners else ()
-        ):
-            due = track.runner.changed_at + self._pool.idle_timeout
-            if not is_surplus(track):
-                warm.append(track.runner.id)
-            elif self._rescues.in_the_way > 0:
-                self._rescues.in_the_way -= 1
-                self._crew.drain(track, "a rescue needs its room")
-            elif reached(due):
-                self._crew.drain(track, "it was idle for too long")
-            else:
-                if not offered:
-                    self.at(due, _Replan("a runner has been idle long enough"))
-                offered.append(track.runner.id)
-        warm = warm[: self._pool.min_runners]
-        idle = Idle(self._id, tuple(offered), tuple(roster.leaving), tuple(warm))
+        idle, due = shed(self._pool, planned, self._roster, self._crew, self._rescues)
+        if due is not None:
+            self.at(due, _Replan("a runner has been idle long enough"))
         if idle != self._idle:
             self._idle = idle
             self.world.tell("placement", idle)
@@ -390,17 +330,3 @@ class PoolActor(Member):
 
     def _on(self, host_id: str) -> list[Track]:
         return [it for it in self._roster if it.runner.host_id == host_id and it.runner.placed]
-
-    def _start_failed(self, runner: Runner, cause: str, came_online: bool) -> None:
-        """One that came online first had ended the backoff, and has now taken that back."""
-        earlier = (
-            self._last_backoff if came_online and not self._backoff.failures else self._backoff
-        )
-        if runner.recipe == self._crew.recipe.digest:
-            self._backoff = earlier.after_failure(runner, cause, now())
-            self._failed_recipe = runner.recipe
-
-    def _came_online(self, took_job: bool) -> None:
-        if took_job or self._backoff.failures:
-            self._last_backoff = Backoff() if took_job else self._backoff
-        self._backoff = Backoff()

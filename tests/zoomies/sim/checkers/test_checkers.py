@@ -3,13 +3,13 @@
 import pytest
 
 from actors.agent.actor import AgentActor
-from actors.installation.registrar import Registrar
 from actors.placement import ledger, menu
 from actors.placement.actor import PlacementActor
-from actors.pool import actor as pool_actor
+from actors.pool import rescue
 from actors.pool.roster import Roster
 from actors.scheduler.actor import SchedulerActor
 from tests.zoomies.sim.replays import Played, fault, fleet, host, job, pool
+from transport.github.rest import RestGitHub
 from zoomies.sim.pretend import PretendEngine
 
 
@@ -54,7 +54,7 @@ def test_max_runners_sees_one_too_many(breaking):
         return lambda pool, *rest: plan(pool.model_copy(update={"max_runners": 2}), *rest)
 
     file = fleet(pools=[pool(max_runners=1)])
-    assert breaking(pool_actor, "plan", one_more, file, job(), job()) == {"max_runners"}
+    assert breaking(rescue, "plan", one_more, file, job(), job()) == {"max_runners"}
 
 
 def test_max_runners_lets_a_pool_replace_the_runners_of_a_host_that_it_gave_up():
@@ -93,11 +93,11 @@ def test_ledger_sees_a_reservation_that_is_never_released(breaking):
 
 
 def test_leaks_sees_a_registration_that_is_never_deleted(breaking):
-    async def pretend(registrar, request):
+    async def pretend(*asked):
         return "absent"
 
     file = fleet(faults=[fault("bad_image", lasts="10s", pool="ci")])
-    assert breaking(Registrar, "_remove", lambda _: pretend, file, job()) == {"leaks"}
+    assert breaking(RestGitHub, "deregister", lambda _: pretend, file, job()) == {"leaks"}
 
 
 def test_leaks_sees_a_container_that_is_never_removed(breaking):
