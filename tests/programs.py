@@ -74,7 +74,10 @@ class Controller:
         return reply.json() if reply.content else None
 
     async def count(self, path, **query):
-        return (await self.call("GET", path, limit=1, **query))["total"]
+        page = {"total": 0, "total_is_exact": False}
+        while not page["total_is_exact"]:
+            page = await self.call("GET", path, limit=1, offset=page["total"], **query)
+        return page["total"]
 
     async def serve(self, github, most=100):
         """Installs the stand-in's organisation, with a pool `ci` on the pretend hosts."""

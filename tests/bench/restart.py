@@ -41,8 +41,6 @@ async def measure(hosts, runners):
                 ("a new job's webhook is stored", stored, "s", None),
                 ("its runner has started", started, "s", None),
                 ("CPU until then", cpu_by_then, "s", None),
-                ("live runners", live, "", None),
-                ("runners that were started", stand.hosts.starts, "", None),
                 ("memory", second.memory_mb, "MB", None),
             ]
 
