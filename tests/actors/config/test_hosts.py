@@ -96,6 +96,14 @@ def test_the_controllers_machine_is_enrolled_once_and_nobody_can_join_as_it():
         hosts.delete(draft, "box")
 
 
+def test_each_controller_on_one_database_has_an_embedded_host_of_its_own():
+    draft = fleet()
+    first = hosts.embed(draft, "box", MACHINE)
+    second = hosts.embed(draft, "standby", MACHINE, others={first.id})
+    assert (second.name, len(draft.snapshot.hosts)) == ("standby", 2)
+    assert hosts.embed(draft, "box", MACHINE, others={second.id}).id == first.id
+
+
 @pytest.mark.parametrize(
     ("patch", "auto_adjust"),
     [
