@@ -3,7 +3,9 @@
 A figure that the agent did not report constrains nothing, which `UNBOUNDED` stands for.
 """
 
+import weakref
 from collections.abc import Container
+from functools import partial
 from typing import Literal, NamedTuple
 
 from actors.model.host import Host, Machine
@@ -88,8 +90,21 @@ def spare_disk(host: Host, free_mb: int | None = None) -> int:
     return max(free_mb - max(host.reserve_disk_mb, LEAST_DISK_RESERVE), 0)
 
 
+_known: dict[int, tuple[Shape, weakref.ref[Host]]] = {}  # A host is frozen, but has no hash.
+
+
 def shape_of(host: Host, selected: Container[str] | None = None) -> Shape:
     """Labels outside `selected` are left out, so that they do not tell like hosts apart."""
+    if (key := id(host)) not in _known:
+        _known[key] = _work_out(host), weakref.ref(host, partial(_known.pop, key))
+    shape = _known[key][0]
+    if selected is None:
+        return shape
+    labels = frozenset(it for it in shape.labels if it[0] in selected or it == PRETEND)
+    return shape if labels == shape.labels else shape._replace(labels=labels)
+
+
+def _work_out(host: Host) -> Shape:
     allocatable, profile = allocatable_of(host), host.runner_profile
     standard = Size(hundredths(profile.standard.cpus), profile.standard.memory_mb)
     counts: dict[Literal["cpu", "memory", "capacity"], int] = {
@@ -98,16 +113,11 @@ def shape_of(host: Host, selected: Container[str] | None = None) -> Shape:
         "capacity": host.capacity,
     }
     limited_by = min(counts, key=counts.__getitem__)
-    labels = frozenset(
-        label
-        for label in host.labels.items()
-        if selected is None or label[0] in selected or label == PRETEND
-    )
     pin = host.priority.override
     return Shape(
         host.machine.platform,
         host.machine.backends,
-        labels,
+        frozenset(host.labels.items()),
         host.size_class,
         allocatable,
         counts[limited_by],

@@ -79,11 +79,12 @@ def _unpack(body: bytes, limit: int) -> dict[str, Any]:
             raise Invalid(f"the frame has over {MOST_PARTS} lists and maps")
         return part
 
+    hook = count if len(body) > MOST_PARTS else None  # Each part takes a byte at least.
     try:
         frame = msgpack.unpackb(
             body,
-            list_hook=count,
-            object_hook=count,
+            list_hook=hook,
+            object_hook=hook,
             max_array_len=LONGEST_LIST,
             max_map_len=LONGEST_LIST,
             max_ext_len=0,

@@ -16,11 +16,10 @@ import structlog
 import trio
 from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config
-from hypercorn.trio.tcp_server import TCPServer
 from hypercorn.trio.worker_context import WorkerContext
-from hypercorn.typing import ConnectionState
 
 from actors.model.errors import Conflict, Invalid
+from zoomies.api.conversation import Conversation, Stream
 from zoomies.api.errors import Turned, reply_to
 
 BACKLOG = 4096
@@ -84,6 +83,12 @@ async def serving(
         while idle and next(iter(idle.values())) <= idle_before:
             idle.popitem(last=False)[0].socket.close()
 
+    def mark(stream: Any, is_idle: bool) -> None:
+        if is_idle:
+            idle.setdefault(stream, trio.current_time())
+        else:
+            idle.pop(stream, None)
+
     async def converse(stream: Any) -> None:
         try:
             full = len(streams) >= (most := min(most_connections(), ceiling))
@@ -96,9 +101,7 @@ async def serving(
                 if loser is stream:
                     return
             if spoken := await _as_spoken(stream, tls):
-                server: Any = TCPServer(wrapped, config, context, ConnectionState({}), spoken)
-                server.idle_task = _IdleMark(idle, stream)
-                await server.run()
+                await Conversation(spoken, partial(mark, stream)).run(wrapped, config, context)
         except Exception:
             log.warning("a connection failed", exc_info=True)
         finally:
@@ -133,20 +136,9 @@ async def serving(
         watch.cancel_scope.cancel()
 
 
-class _IdleMark:
-    """In place of Hypercorn's timer, which is a task for each request and outlives its socket."""
-
-    def __init__(self, idle: dict[Any, float], stream: Any) -> None:
-        self._idle, self._stream = idle, stream
-
-    async def restart(self, *_: object) -> None:
-        self._idle.setdefault(self._stream, trio.current_time())
-
-    async def stop(self) -> None:
-        self._idle.pop(self._stream, None)
-
-
-async def _as_spoken(stream: trio.SocketStream, tls: Callable[[], ssl.SSLContext] | None) -> Any:
+async def _as_spoken(
+    stream: trio.SocketStream, tls: Callable[[], ssl.SSLContext] | None
+) -> Stream | None:
     """One port serves both plain HTTP and the controller's own TLS. None if it says nothing."""
     first = b""
     with suppress(OSError, trio.ClosedResourceError), trio.move_on_after(KEEP_ALIVE):

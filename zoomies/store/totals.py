@@ -1,7 +1,7 @@
-"""Completed jobs, summed by the hour and by the day, so that a month is a few thousand rows.
+"""Completed jobs, summed over periods from an hour to a week, so that a month is few rows.
 
-The commit that completes a job marks its hour and its day as stale. A stale period's totals are
-never read: the hours of that day, or the jobs of that hour, are summed instead. So the answer is
+The commit that completes a job marks each of its periods as stale. A stale period's totals are
+never read: its shorter periods, or the jobs of that hour, are summed instead. So the answer is
 exact however far behind the summing is.
 """
 
@@ -31,6 +31,7 @@ Grouping = Literal["pool", "repository", "workflow", "name", "host", "size", "co
 Range = tuple[float, float]
 
 HOUR, DAY = 3600, 86400
+SPANS = (HOUR, 4 * HOUR, DAY, 7 * DAY)  # Each is a whole number of the one before it.
 FAILURES = ("failure", "timed_out", "startup_failure")
 MOST_STALE = 100  # Past this, one pass over the jobs is simpler than so many ranges.
 _MOST = ("max_wait", "max_duration", "peak_cpus", "peak_memory_mb")  # The other figures add up.
@@ -68,40 +69,23 @@ class JobStats:
 
 def marks(moments: Iterable[float]) -> list[tuple[int, float, int]]:
     """The rows of `stale_totals` for jobs that closed at these times."""
-    periods = {(span, it // span * span) for it in moments for span in (HOUR, DAY)}
+    periods = {(span, it // span * span) for it in moments for span in SPANS}
     return [(span, start, time.time_ns()) for span, start in periods]
 
 
 def stats(connection: Connection, grouping: Grouping, since: float) -> list[JobStats]:
     stale = connection.execute(select(stale_totals.c.span, stale_totals.c.start)).all()
-    if len(stale) > MOST_STALE:
-        parts = [_of_jobs(grouping, (since, math.inf))]
-    else:
-        days, rest = _divide([(since, math.inf)], DAY, [at for span, at in stale if span == DAY])
-        hours, rest = _divide(rest, HOUR, [at for span, at in stale if span == HOUR])
-        parts = [_of_totals(grouping, DAY, it) for it in days]
-        parts += [_of_totals(grouping, HOUR, it) for it in hours]
-        parts += [_of_jobs(grouping, it) for it in rest]
-    found = [
-        JobStats(
-            it.key,
-            it.jobs,
-            it.failures,
-            it.total_wait / it.waits if it.waits else None,
-            it.max_wait,
-            it.total_duration / it.durations if it.durations else None,
-            it.max_duration,
-            it.oom_kills,
-            it.peak_cpus,
-            it.peak_memory_mb,
-        )
-        for it in connection.execute(_summed(parts)).all()
-    ]
+    parts, rest = [], [(since, math.inf)]
+    for span in reversed(SPANS) if len(stale) <= MOST_STALE else ():
+        whole, rest = _divide(rest, span, [at for its, at in stale if its == span])
+        parts += [_of_totals(grouping, span, it) for it in whole]
+    parts += [_of_jobs(grouping, it) for it in rest]
+    found = [_stats(*it) for it in connection.execute(_summed(parts)).all()]
     return sorted(found, key=lambda it: (-it.count, it.key is None, it.key))
 
 
 def due(connection: Connection, now: float) -> Sequence[Any]:
-    """The stale periods that have ended. Hours come first, since a day is summed from them."""
+    """The stale periods that have ended. Short ones come first: the next are their sums."""
     it = stale_totals.c
     ended = select(stale_totals).where(it.start + it.span <= now).order_by(it.span, it.start)
     return connection.execute(ended).all()
@@ -109,10 +93,10 @@ def due(connection: Connection, now: float) -> Sequence[Any]:
 
 def summing(span: int, start: float, serial: int) -> Iterator[Executable]:
     """Each can be committed alone. The last clears the mark, unless a job has renewed it."""
-    period = (start, start + span)
+    period, shorter = (start, start + span), [it for it in SPANS if it < span]
     for grouping in get_args(Grouping):
         yield job_totals.delete().filter_by(grouped_by=grouping, span=span, start=start)
-        part = _of_jobs(grouping, period) if span == HOUR else _of_totals(grouping, HOUR, period)
+        part = _of_totals(grouping, shorter[-1], period) if shorter else _of_jobs(grouping, period)
         rows = _summed([part]).add_columns(literal(grouping), literal(span), literal(start))
         columns = ["key", *_OF_A_JOB, "grouped_by", "span", "start"]
         yield job_totals.insert().from_select(columns, rows)
@@ -126,8 +110,14 @@ def forgetting(before: float) -> Iterator[Executable]:
         yield stale_totals.insert().values(span=span, start=start, serial=serial)
     it = job_totals.c
     yield job_totals.delete().where(
-        it.grouped_by.in_(get_args(Grouping)), it.span.in_((HOUR, DAY)), it.start < before
+        it.grouped_by.in_(get_args(Grouping)), it.span.in_(SPANS), it.start < before
     )
+
+
+def _stats(key: str | None, *figures: Any) -> JobStats:
+    count, failures, oom_kills, waits, waited, max_wait, runs, ran, longest, *peaks = figures
+    mean_wait, mean_run = waited / waits if waits else None, ran / runs if runs else None
+    return JobStats(key, count, failures, mean_wait, max_wait, mean_run, longest, oom_kills, *peaks)
 
 
 def _divide(ranges: list[Range], span: int, stale: list[float]) -> tuple[list[Range], list[Range]]:

@@ -11,7 +11,7 @@ from zoomies.store.totals import DAY, HOUR, Grouping
 
 def some_jobs(random, ids):
     for id in ids:
-        ended = float(random.choice([HOUR * random.randrange(30), random.randrange(3 * DAY)]))
+        ended = float(random.choice([HOUR * random.randrange(30), random.randrange(16 * DAY)]))
         yield completed(
             id,
             ended,
@@ -25,32 +25,32 @@ def some_jobs(random, ids):
 
 
 async def assert_exact(sql, monkeypatch):
-    asked = [("pool", it) for it in (1800.0, 5.0 * HOUR, DAY, DAY + 4000.0, 9.0 * DAY)]
+    asked = [("pool", it) for it in (1800.0, 5.0 * HOUR, DAY, DAY + 4000.0, 20.0 * DAY)]
     for by, since in asked + [(it, 0.0) for it in get_args(Grouping)]:
         quick = await sql.listings.job_stats(by, since)
         with monkeypatch.context() as patch:
             patch.setattr(totals, "MOST_STALE", -1)  # Which sums the jobs themselves.
             assert quick == await sql.listings.job_stats(by, since)
-        assert quick or since > 3 * DAY
+        assert quick or since > 16 * DAY
 
 
 async def test_totals_equal_the_jobs_after_late_news_and_pruning(sql, monkeypatch):
     random = Random(1)
-    await save(sql, *some_jobs(random, range(45)))
-    await sql.sum_jobs(2.5 * DAY)
+    await save(sql, *some_jobs(random, range(30)))
+    await sql.sum_jobs(14.5 * DAY)
     await assert_exact(sql, monkeypatch)
     await save(sql, *some_jobs(random, range(100, 104)))
     await assert_exact(sql, monkeypatch)
     await sql.prune(6.5 * HOUR, 0.0)
     await assert_exact(sql, monkeypatch)
-    await sql.sum_jobs(4.0 * DAY)
-    assert not await sql.listings.read(lambda it: totals.due(it, 9.0 * DAY))
+    await sql.sum_jobs(21.0 * DAY)
+    assert not await sql.listings.read(lambda it: totals.due(it, 40.0 * DAY))
     await assert_exact(sql, monkeypatch)
 
 
 async def test_a_job_that_arrives_while_its_hour_is_summed_keeps_the_hour_stale(sql):
     await save(sql, completed(1, 10.0))
-    hour, _ = await sql.listings.read(lambda it: totals.due(it, DAY))
+    hour, *_ = await sql.listings.read(lambda it: totals.due(it, DAY))
     *sums, clearing = totals.summing(*hour)
     await sql._run(*sums)
     await save(sql, completed(2, 20.0))
