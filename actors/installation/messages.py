@@ -25,7 +25,7 @@ class Probe:
 class Register:
     runner: Runner
     labels: tuple[str, ...]
-    needs_program: bool  # The process backend has no image, and downloads the runner program.
+    program: str | None  # The version to download, where there is no image. Empty is GitHub's.
 
 
 @message

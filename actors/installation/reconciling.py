@@ -67,7 +67,9 @@ class Reconciler:
             return "GitHub sees it as offline while jobs wait"
         if row.name not in online and not await self._exists(row):
             return "GitHub dropped its registration"
-        if row.program and row.program != (await self._download(row.platform)).filename:
+        made_for = self._desk.world.snapshot.pools.get(row.pool_id)
+        follows = row.program and made_for and not made_for.runner_version
+        if follows and row.program != (await self._download(row.platform)).filename:
             return "GitHub has a newer runner program"
         return ""
 

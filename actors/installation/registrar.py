@@ -10,7 +10,14 @@ from actors.installation.duties import Duties
 from actors.installation.messages import Deregister, Deregistered, Register
 from actors.model.frames import Download
 from actors.model.platform import Platform
-from actors.model.ports.github import GitHubError, Registration, Rejected, Removal, Unavailable
+from actors.model.ports.github import (
+    GitHubError,
+    NoProgram,
+    Registration,
+    Rejected,
+    Removal,
+    Unavailable,
+)
 from actors.model.runner import Kind
 from actors.pool.messages import NotRegistered, Registered
 from actors.runtime import now
@@ -27,7 +34,7 @@ class Registrar:
         self, desk: Desk, duties: Duties, outcome: Callable[[GitHubError | None], None]
     ) -> None:
         self._desk, self._world, self._duties, self._outcome = desk, desk.world, duties, outcome
-        self._downloads: dict[Platform, tuple[float, Download]] = {}
+        self._downloads: dict[tuple[Platform, str], tuple[float, Download]] = {}
         self._one_lookup = trio.StrictFIFOLock()
         self._deleting: set[tuple[str, str]] = set()
 
@@ -36,7 +43,8 @@ class Registrar:
         runner, asked = request.runner, False
         answer: Registered | NotRegistered
         try:
-            download = await self.download(runner.platform) if request.needs_program else None
+            version = request.program
+            download = None if version is None else await self.download(runner.platform, version)
             github, group_id = self._desk.github, None
             if runner.kind == "set":
                 set_id = await self._duties.set_id(runner.pool_id)
@@ -55,6 +63,8 @@ class Registrar:
             self._outcome(None)
         except Withdrawn:
             answer = NotRegistered(runner.id, "it was no longer wanted")
+        except NoProgram as error:
+            answer = NotRegistered(runner.id, str(error), False, True)
         except GitHubError as error:
             if asked or runner.kind != "set":  # A set's own trouble is its pool's problem.
                 self._outcome(error)
@@ -95,12 +105,9 @@ class Registrar:
             return "absent"
         return await (github.sets if kind == "set" else github).deregister(id)
 
-    async def download(self, platform: Platform) -> Download:
+    async def download(self, platform: Platform, version: str = "") -> Download:
         async with self._one_lookup:
-            known = self._downloads.get(platform)
+            known = self._downloads.get(key := (platform, version))
             if not known or now() > known[0] + DOWNLOAD_KEPT:
-                known = self._downloads[platform] = (
-                    now(),
-                    await self._desk.github.download(platform),
-                )
+                known = self._downloads[key] = now(), await self._desk.github.download(*key)
             return known[1]

@@ -1,5 +1,6 @@
 """A pool: a named group of interchangeable runners."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -128,6 +129,12 @@ class Auto(Spec):
     """Stop an automatic pool from starting runners."""
 
 
+def _runner_version(typed: str) -> str:
+    if not (found := re.fullmatch(r"(?:[vV]?([0-9]{1,5}(?:\.[0-9]{1,5}){2}))?", typed.strip())):
+        raise ValueError("must be a release of GitHub's runner, such as 2.336.0")
+    return found[1] or ""
+
+
 class PoolSpec(Spec):
     name: Name
     """A unique name."""
@@ -143,6 +150,8 @@ class PoolSpec(Spec):
         str, Field(max_length=512, pattern=r"^([A-Za-z0-9_][A-Za-z0-9_.:/@+-]*)?$")
     ] = ""
     """The runner image. Empty follows the fleet."""
+    runner_version: Annotated[str, AfterValidator(_runner_version)] = ""
+    """The release of GitHub's runner for the process backend. Empty follows GitHub."""
     pull_policy: PullPolicy = "if-not-present"
     """When a host pulls the image."""
     host_selector: Labels = {}
@@ -212,6 +221,8 @@ class PoolSpec(Spec):
             raise Misfit("size_from_profile", "cannot be set with resources.cpus or .memory_mb")
         if self.pull_policy == "pinned-only" and "@sha256:" not in self.image:
             raise Misfit("pull_policy", "pinned-only needs an image named by its @sha256: digest")
+        if self.runner_version and self.backend != "process":
+            raise Misfit("runner_version", "needs the process backend; an image has its own runner")
         if self.docker_mode == "dind" and self.backend == "podman":
             raise Misfit("docker_mode", "dind needs the docker backend")
         if self.tmpfs.daemon.enabled and self.docker_mode != "dind":

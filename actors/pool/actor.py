@@ -107,7 +107,7 @@ class PoolActor(Member):
                 self._accept(grants)
             case _Stored(runner_ids):
                 for track in filter(None, map(tracks.get, runner_ids)):
-                    crew.stored(track, self._pool.backend == "process")
+                    crew.stored(track)
             case m.Registered(runner) if track := tracks.get(runner.id):
                 crew.registered(track, message)
             case m.Registered(runner, made):

@@ -75,11 +75,11 @@ class Crew:
         self.audit("runner.create", runner)
         self._converge(track)
 
-    def stored(self, track: Track, process: bool) -> None:
+    def stored(self, track: Track) -> None:
         runner = track.runner
         if runner.state == "provisioning":
             labels = self.recipe.labels(runner.platform, runner.rescues)
-            self._world.tell(runner.installation_id, Register(runner, labels, process))
+            self._world.tell(runner.installation_id, Register(runner, labels, self.recipe.program))
         else:
             self.not_registered(track, NotRegistered(runner.id, "it was no longer wanted"))
 

@@ -13,7 +13,7 @@ from actors.model.settings import Settings
 
 MADE_FROM = {
     "labels", "backend", "docker_mode", "run_as_root", "no_default_labels", "installation", "cache",
-    "host_selector", "ephemeral", "scale_set", "runner_group",
+    "host_selector", "ephemeral", "scale_set", "runner_group", "runner_version",
 }  # fmt: skip
 MARK = 5  # A runner's name has this much of its installation's id, which no other controller has.
 
@@ -33,6 +33,7 @@ class Recipe:
         slug = slug if slug.lower().startswith("zoomies") else f"zoomies-{slug}"
         self._prefix = f"{slug}-{installation.id[-MARK:]}"
         self.image = pool.runner_image(settings)
+        self.program = pool.runner_version if pool.backend == "process" else None
         made_from = pool.model_dump_json(include=MADE_FROM, exclude_defaults=True)
         self.digest = _digest(repr((made_from, self.image, self._env)))
 

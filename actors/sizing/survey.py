@@ -89,9 +89,6 @@ class Survey:
     def room(self, pool: Pool) -> int:
         return total_room(self.fits(pool))
 
-    def could_ever_run(self, pool: Pool) -> bool:
-        return bool(self.homes(pool))
-
     def price_splits(self, pool: Pool) -> dict[str, int]:
         """The room that each preset division of a Docker-in-Docker pair leaves the pool."""
         appetite = appetite_of(pool, self.settings)

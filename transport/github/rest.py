@@ -12,14 +12,13 @@ from pydantic import TypeAdapter
 from actors.model.frames import Download, Enrolment
 from actors.model.installation import Installation
 from actors.model.job import JobNews
-from actors.model.platform import Platform, as_label
+from actors.model.platform import Platform
 from actors.model.ports.github import (
     Call,
     Listed,
     Need,
     Pacer,
     Registration,
-    Rejected,
     Removal,
     Repository,
     Runs,
@@ -31,6 +30,7 @@ from transport.github.administration import RestAdministration
 from transport.github.credentials import credentials_of
 from transport.github.exchange import Exchange, read
 from transport.github.messages import Send
+from transport.github.programs import Programs
 from transport.github.scale_sets import ServiceScaleSets
 from transport.github.scopes import ORG, REPO, Scope, scope_of
 from transport.github.session import PER_PAGE, Missing, Reading, Session
@@ -60,7 +60,7 @@ class RestGitHub:
         self._register = scope.on_runners(Need.REGISTER, "POST", "/generate-jitconfig")
         self._deregister = scope.on_runners(Need.CLEAN_UP, "DELETE", "/{runner_id}")
         self._list_runners = scope.on_runners(Need.CLEAN_UP, "GET")
-        self._list_downloads = scope.on_runners(Need.REGISTER, "GET", "/downloads")
+        self._programs = Programs(self._session, scope, self._path)
         self._token, self._token_until = "", float("-inf")
         self._one_token = trio.StrictFIFOLock()
         self.admin = RestAdministration(installation, self._session, credentials, self.repositories)
@@ -100,13 +100,8 @@ class RestGitHub:
         # The caller may delete what it gets, so the filter is not left to the server alone.
         return [runner for runner in listed if runner.name == name]
 
-    async def download(self, platform: Platform) -> Download:
-        path = f"{self._path}/actions/runners/downloads"
-        for it in await self._session.read(self._list_downloads, path, _DOWNLOADS):
-            if platform.admits(Platform(as_label(it.os), as_label(it.architecture))):
-                checksum, token = it.sha256_checksum or None, it.temp_download_token or None
-                return Download(it.download_url, it.filename, checksum, token)
-        raise Rejected(404, f"GitHub has no runner program for {platform}: use another host.")
+    async def download(self, platform: Platform, version: str = "") -> Download:
+        return await self._programs.find(platform, version)
 
     async def repositories(self) -> list[Repository]:
         if not self._installation.is_organisation:
@@ -201,9 +196,6 @@ def jobs_of(repository: str, public: bool) -> Reading[JobNews, tuple[JobNews, ..
 
 _RUNNERS: Reading[Listed, list[Listed]] = Reading(_listed, list)
 RUNS = Reading(_run_ids, _runs, enough=MAX_RUNS)
-_DOWNLOADS: Reading[shapes.Application, list[shapes.Application]] = Reading(
-    TypeAdapter(list[shapes.Application]).validate_python, list
-)
 _ONE_REPO = Reading(lambda body: [shapes.ListedRepo.model_validate(body)], _active)
 _ORG_REPOS = Reading(TypeAdapter(list[shapes.ListedRepo]).validate_python, _active)
 _APP_REPOS = Reading(

@@ -126,6 +126,16 @@ class Application(BaseModel):
     temp_download_token: Annotated[str | None, Field(repr=False)] = None
 
 
+class Asset(BaseModel):
+    name: str
+    browser_download_url: Annotated[str, Field(pattern=r"^https?://")]
+
+
+class Release(BaseModel):
+    body: str | None = None
+    assets: list[Asset]
+
+
 class Variable(BaseModel):
     value: str
 

@@ -12,19 +12,23 @@ from zoomies.api.errors import reply_to
 from zoomies.api.exchange import Exchange, Gate
 from zoomies.api.operations.connections import RETURN_PATH, finish
 
+_POLICY = b"default-src 'none'; style-src 'self'; img-src 'self'; frame-ancestors 'none'"
 _HEADERS = [
-    (b"content-security-policy", b"default-src 'none'; frame-ancestors 'none'"),
+    (b"content-security-policy", _POLICY),
     (b"referrer-policy", b"no-referrer"),
     (b"cache-control", b"no-store"),
 ]
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta name="color-scheme" content="light dark"><title>Connect GitHub - Zoomies</title>
-<main><h1>Connect GitHub</h1>{}</main></html>"""
+<title>Connect GitHub · Zoomies</title>
+<link rel="icon" href="/static/mark.svg"><link rel="stylesheet" href="/static/zoomies.css">
+<main class="alone">
+<p class="brand"><img src="/static/mark.svg" width="32" height="32" alt="">Zoomies</p>
+<div class="card"><div class="body stack"><h1>Connect GitHub</h1>{}</div></div></main></html>"""
 _FORM = """<p>GitHub will show the App for <strong>{target}</strong>, and then ask where to install
 it. Its key goes straight to this controller.</p>
 <form method="post" action="{action}"><input type="hidden" name="manifest" value="{manifest}">
-<button>Create the App on GitHub</button></form>"""
+<button class="primary">Create the App on GitHub</button></form>"""
 
 
 class ConnectingDoor:

@@ -30,6 +30,13 @@ class Rejected(GitHubError):
         self.status = status
 
 
+class NoProgram(Rejected):
+    """The runner program that a pool needs does not exist, which is no fault of the credential."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(404, message)
+
+
 class Need(IntEnum):
     """Who goes first when calls are scarce."""
 
@@ -128,7 +135,7 @@ class GitHub(Protocol):
 
     async def runners(self, name: str | None = None) -> list[Listed]: ...
 
-    async def download(self, platform: Platform) -> Download: ...
+    async def download(self, platform: Platform, version: str = "") -> Download: ...
 
     async def repositories(self) -> list[Repository]:
         """Those that the installation covers, without the archived and the disabled."""

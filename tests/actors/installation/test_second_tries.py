@@ -2,6 +2,7 @@
 
 import pytest
 
+from actors.config import pools
 from actors.installation.catching_up import lost as never_arrived
 from actors.model.ports.administration import Delivery
 from actors.model.runner import Exit
@@ -61,6 +62,29 @@ async def test_a_new_runner_program_replaces_idle_runners_while_busy_ones_finish
         "idle": True,
     }
     assert job.status == "in_progress"
+
+
+async def test_a_pinned_runner_version_stands_when_github_offers_a_newer_one(yard):
+    await yard.host(machine={"backends": ["process"]})
+    await yard.pool(backend="process", min_runners=1, runner_version="v2.335.1")
+    await yard.wait(400)
+    (first,) = yard.live()
+    assert first.program == "actions-runner-linux-x64-2.335.1.tar.gz"
+    await yard.wait(400)
+    assert [it.id for it in yard.live()] == [first.id]
+    await yard.edit(pools.edit, "ci", {"runner_version": ""})
+    await yard.wait(30)
+    assert [it.program for it in yard.live()] == ["actions-runner-linux-x64-2.336.0.tar.gz"]
+
+
+async def test_a_runner_version_that_does_not_exist_is_only_its_pools_problem(yard):
+    await yard.host(machine={"backends": ["process"]})
+    await yard.pool(backend="process", min_runners=1, runner_version="9.9.9")
+    await yard.wait(100)
+    found = problems(yard)
+    assert "no release 9.9.9" in found["pool.runners_failing"]
+    assert "installation.unhealthy" not in found
+    assert not yard.github.runners
 
 
 def attempts(yard):

@@ -21,6 +21,7 @@ UNDESCRIBED = {
     "POST /orgs/{org}/actions/runner-groups": "runner-groups-org",
     "PATCH /orgs/{org}/actions/runner-groups/{runner_group_id}": "runner-groups-org",
     "POST /actions/runner-registration": None,
+    "GET /repos/actions/runner/releases/tags/{tag}": None,
 }
 SETTING_UP = {"POST /app-manifests/{code}/conversions", "PATCH /app/hook/config"}
 
@@ -87,7 +88,7 @@ async def test_every_request_and_reply_fits(schema, app, target):
     await client.runners("a")
     await client.deregister(busy.id)
     await client.deregister(idle.id)
-    await client.download(Platform("linux", "x64"))
+    await client.download(Platform("linux", "x64"), "2.335.1")
     await client.repositories()
     await client.runs(APP, "in_progress")
     await client.runs(APP, "completed")

@@ -104,10 +104,23 @@ def list_downloads(asked: Asked) -> Response:
             "download_url": f"{origin}{program.DOWNLOADS}{filename}",
             "sha256_checksum": checksum,
         }
-        for os in ("linux", "osx")
-        for architecture in ("x64", "arm64")
+        for os, architecture in program.BUILDS
     ]
     return asked.shown(checksum + asked.org.runner_version, lambda: downloads)
+
+
+@ROUTES.add("GET", "/repos/actions/runner/releases/tags/{tag}")
+def get_runner_release(asked: Asked) -> Response:
+    version = asked.target.params["tag"].removeprefix("v")
+    found(version in program.RELEASES)
+    checksum = hashlib.sha256(program.tarball(asked.target.origin)).hexdigest()
+    notes, assets = [], []
+    for build in map("-".join, program.BUILDS):
+        name = f"actions-runner-{build}-{version}.tar.gz"
+        notes.append(f"- {name} <!-- BEGIN SHA {build} -->{checksum}<!-- END SHA {build} -->")
+        url = f"{asked.target.origin}{program.DOWNLOADS}{name}"
+        assets.append({"name": name, "browser_download_url": url})
+    return Response(200, {}, {"body": "\n".join(notes), "assets": assets})
 
 
 @ROUTES.add("GET", REPO)

@@ -9,6 +9,8 @@ from importlib.resources import files
 from urllib.parse import urlsplit
 
 VERSION = "2.336.0"
+RELEASES = ("2.335.1", VERSION)
+BUILDS = [(os, architecture) for os in ("linux", "osx") for architecture in ("x64", "arm64")]
 DOWNLOADS = "/_downloads/"
 
 
