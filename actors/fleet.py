@@ -20,10 +20,11 @@ from actors.model.frames import Report
 from actors.model.host import Host
 from actors.model.installation import Installation
 from actors.model.job import JobNews
-from actors.model.pool import Pool, SizePin
+from actors.model.pool import Pool
 from actors.model.route import Reading, Route, RouteState
 from actors.model.runner import Runner
 from actors.model.settings import Setting
+from actors.model.size_pin import SizePin
 from actors.model.snapshot import Change, Snapshot
 from actors.model.views import Board, Crashed
 from actors.placement.actor import PlacementActor

@@ -7,9 +7,10 @@ from actors.config.auto_adjust import is_kept
 from actors.config.hosts import TYPED_FIGURES
 from actors.model.fleet_file import EDITABLE_WHEN_AUTOMATIC, STORED
 from actors.model.host import Host, HostSpec
-from actors.model.pool import Pool, PoolSpec, SizePinSpec
+from actors.model.pool import Pool, PoolSpec
 from actors.model.route import Route, RouteSpec
 from actors.model.schema import Spec, nest
+from actors.model.size_pin import SizePinSpec
 from actors.model.snapshot import Snapshot
 
 

@@ -1,15 +1,13 @@
-"""Builds a fleet from a file, and makes a running one match a file."""
+"""Makes a running fleet match a file."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from random import Random
 from typing import Any, Literal
 
-from actors.config import hosts, installations, pools, routes, settings
+from actors.config import hosts, pools, routes, settings
 from actors.config.auto_adjust import is_kept
 from actors.config.draft import Draft, differences, redacted
-from actors.config.export import export as export
 from actors.config.stranding import refuse_stranding
 from actors.config.upkeep import Upkeep
 from actors.model.errors import Conflict, Invalid
@@ -23,14 +21,10 @@ from actors.model.fleet_file import (
 )
 from actors.model.host import Host, HostSpec
 from actors.model.pool import Pool, PoolSpec
-from actors.model.route import Route, RouteSpec, homes
-from actors.model.schema import Spec
+from actors.model.route import RouteSpec
 from actors.model.settings import Settings
-from actors.model.snapshot import Snapshot, named
-from actors.model.views import Board
+from actors.model.snapshot import named
 
-STAND_IN = "acme"
-STAND_IN_SECRET = "stand-in"  # Its token and its webhook secret.
 HOST_KEYS = frozenset(HostSpec.model_fields)
 
 
@@ -48,75 +42,6 @@ class Plan:
     notes: list[str] = field(default_factory=list)  # What was skipped or left alone, and why.
 
 
-def populate(draft: Draft, file: FleetFile, **installation: object) -> None:
-    """Builds the file's fleet in an empty draft, with every pool on one stand-in organisation."""
-    settings.change(draft, _settings_of(file) | {"scheduler.auto_pools_installation": None})
-    credentials = {"token": STAND_IN_SECRET, "webhook_secret": STAND_IN_SECRET}
-    stand_in = installations.add(draft, {"target": STAND_IN, **credentials, **installation})
-    documents: list[Spec] = []
-    for entry in file.pools:
-        if entry.installation and not entry.installation.startswith("ins_"):
-            with _within("pools", entry.name):  # Its name tells an organisation from a repository.
-                pools.check_cache(entry, stand_in.model_copy(update={"target": entry.installation}))
-        if not entry.automatic:
-            pool = Pool.model_construct(**dict(entry), id=draft.new_id("pool"))
-            documents.append(pool.model_copy(update={"installation": stand_in.id}))
-    for host in file.hosts:
-        with _within("hosts", host.name):
-            first = hosts.new_host(draft, _given(host), host.machine, host.embedded)
-        documents += (
-            first.model_copy(update={"name": name, "id": draft.new_id("host")})
-            for name in host.names
-        )
-    for spec in file.routes:
-        repository = spec.repository and f"{STAND_IN}/{spec.repository.partition('/')[2]}"
-        route = Route.model_construct(**dict(spec), id=draft.new_id("route"))
-        documents.append(
-            route.model_copy(update={"installation": stand_in.id, "repository": repository})
-        )
-    draft.put(*documents)
-    _set_pins(draft, file, Plan(), prune=False)
-    _tune_automatic(draft, file, Plan())
-
-
-def imagine(file: FleetFile) -> Snapshot:
-    """The fleet as a controller would hold it, with hosts adjusted and automatic pools made."""
-    draft = Draft(Snapshot(), Board(), 0.0, Random(0))
-    populate(draft, file)
-    Upkeep().run(draft)
-    _part_by_target(draft, file)
-    return draft.snapshot
-
-
-def _part_by_target(draft: Draft, file: FleetFile) -> None:
-    """Moves pools and routes from the stand-in to the installations that the file names."""
-    given = {it.name: it.installation for it in file.pools}
-    routed = {it.name: min(homes(it, file.pools) or [""]) for it in file.routes}
-    automatic = file.scheduler.auto_pools_installation
-    names = {it.lower() for it in (*given.values(), *routed.values(), automatic)}
-    targets = sorted(it for it in names if it and not it.startswith("ins_"))
-    # Only on a repository may a repository's cache go without that repository's name.
-    caches = (it.cache for it in file.pools if it.installation.lower() not in targets)
-    bare = any(it.enabled and it.scope == "repository" and not it.repository for it in caches)
-    unnamed = f"{STAND_IN}/app" if bare else targets[0] if len(targets) == 1 else STAND_IN
-    (stand_in,) = draft.snapshot.installations.values()
-    made = {
-        it: stand_in.model_copy(update={"id": draft.new_id("ins"), "target": it})
-        for it in dict.fromkeys((*targets, unnamed))
-    }
-
-    def moved(document: Pool | Route, name: str) -> Spec:
-        home = made.get(name.lower(), made[unnamed])
-        return document.model_copy(update={"installation": home.id})
-
-    documents = [
-        *made.values(),
-        *(moved(it, given.get(it.name) or automatic) for it in draft.snapshot.pools.values()),
-        *(moved(it, routed[it.name]) for it in draft.snapshot.routes.values()),
-    ]
-    draft.replace(documents, [stand_in])
-
-
 def apply(draft: Draft, file: FleetFile, prune: bool = False, confirm: bool = False) -> Plan:
     """A key that the file leaves out goes back to its default. Only `prune` deletes."""
     before, plan = draft.snapshot, Plan()
@@ -125,10 +50,10 @@ def apply(draft: Draft, file: FleetFile, prune: bool = False, confirm: bool = Fa
     _drop_others(draft, file, plan, prune)
     for entry in file.pools:
         if not entry.automatic:
-            with _within("pools", entry.name):
+            with within("pools", entry.name):
                 _set_pool(draft, entry, plan)
-    _set_pins(draft, file, plan, prune)
-    _tune_automatic(draft, file, plan)
+    set_pins(draft, file, plan, prune)
+    tune_automatic(draft, file, plan)
     _set_routes(draft, file, plan, prune)
     if plan.steps and not confirm:
         if not file.model_fields_set:
@@ -144,19 +69,19 @@ def apply(draft: Draft, file: FleetFile, prune: bool = False, confirm: bool = Fa
 
 
 @contextmanager
-def _within(table: str, name: str) -> Iterator[None]:
+def within(table: str, name: str) -> Iterator[None]:
     try:
         yield
     except Invalid as error:
         raise Invalid(error.cause, f"{table}[{name}].{error.field or ''}".rstrip(".")) from None
 
 
-def _settings_of(file: FleetFile) -> dict[str, object]:
+def settings_of(file: FleetFile) -> dict[str, object]:
     tables = file.model_dump(include=set(Settings.model_fields), exclude_unset=True)
     return {f"{name}.{key}": it for name, table in tables.items() for key, it in table.items()}
 
 
-def _given(entry: HostEntry) -> dict[str, Any]:
+def typed_fields(entry: HostEntry) -> dict[str, Any]:
     return entry.model_dump(include=set(HOST_KEYS), exclude_unset=True)
 
 
@@ -172,7 +97,7 @@ def _unmasked(env: Mapping[str, str], stored: Any, place: str, plan: Plan) -> di
 
 def _set_settings(draft: Draft, file: FleetFile, plan: Plan) -> None:
     old = {key: it.value for key, it in draft.snapshot.stored_settings.items()}
-    values = dict.fromkeys(old) | _settings_of(file)
+    values = dict.fromkeys(old) | settings_of(file)
     if file.runners.env:
         stored = old.get("runners.env", {})
         values["runners.env"] = _unmasked(file.runners.env, stored, "runners.env", plan) or None
@@ -193,8 +118,10 @@ def _set_hosts(draft: Draft, file: FleetFile, plan: Plan, earlier: Settings) -> 
         if not (old := joined.get(name.lower())):
             plan.notes.append(f"host {name} has not joined, and was skipped")
             continue
-        patch = _host_patch(old, _given(entry) | {"name": name}, earlier, draft.snapshot.settings)
-        with _within("hosts", name):
+        patch = _host_patch(
+            old, typed_fields(entry) | {"name": name}, earlier, draft.snapshot.settings
+        )
+        with within("hosts", name):
             host, changes = hosts.revise(draft, old, patch)
         if changes:
             edits.append(host)
@@ -239,7 +166,7 @@ def _set_pool(draft: Draft, entry: PoolEntry, plan: Plan) -> None:
         plan.steps.append(Step("change", "pool", entry.name, changes))
 
 
-def _tune_automatic(draft: Draft, file: FleetFile, plan: Plan) -> None:
+def tune_automatic(draft: Draft, file: FleetFile, plan: Plan) -> None:
     entries = [it for it in file.pools if it.automatic]
     if entries:
         Upkeep().run(draft)  # The file may have only now turned automatic pools on.
@@ -248,7 +175,7 @@ def _tune_automatic(draft: Draft, file: FleetFile, plan: Plan) -> None:
         if not old and entry.name.lower() in AUTOMATIC_NAMES:
             plan.notes.append(f"there is no automatic pool {entry.name} yet, so it was skipped")
             continue
-        with _within("pools", entry.name):
+        with within("pools", entry.name):
             if not old or not old.size_class:
                 raise Invalid(pools.ONLY_AUTOMATIC, "auto")
             patch = entry.model_dump(include=set(EDITABLE_WHEN_AUTOMATIC))
@@ -293,14 +220,14 @@ def _set_routes(draft: Draft, file: FleetFile, plan: Plan, prune: bool) -> None:
             plan.notes.append(f"route {other.name} is not in the file; --prune deletes it")
     for spec in file.routes:
         old, fields = named(draft.snapshot.routes.values(), spec.name), spec.model_dump()
-        with _within("routes", spec.name):
+        with within("routes", spec.name):
             new = routes.edit(draft, old.id, fields) if old else routes.create(draft, fields)
         blank = RouteSpec.model_construct(name=new.name, members=(), installation=new.installation)
         if changes := differences(RouteSpec, old or blank, new):
             plan.steps.append(Step("change" if old else "create", "route", spec.name, changes))
 
 
-def _set_pins(draft: Draft, file: FleetFile, plan: Plan, prune: bool) -> None:
+def set_pins(draft: Draft, file: FleetFile, plan: Plan, prune: bool) -> None:
     others = {it.jobs: it for it in draft.snapshot.size_pins.values()}
     for spec in file.size_pins:
         old = others.pop(spec.jobs, None)

@@ -8,8 +8,9 @@ from actors.config.stranding import refuse_stranding
 from actors.model.errors import Conflict, Invalid, NotFound
 from actors.model.fleet_file import EDITABLE_WHEN_AUTOMATIC, MOST_POOLS
 from actors.model.installation import Installation
-from actors.model.pool import Auto, Pool, PoolSpec, SizePin, SizePinSpec
+from actors.model.pool import Auto, Pool, PoolSpec
 from actors.model.schema import patched, validate
+from actors.model.size_pin import SizePin, SizePinSpec
 from actors.model.snapshot import Snapshot, named
 
 ONLY_AUTOMATIC = "applies only to automatic pools; use min_runners and max_runners"

@@ -14,11 +14,12 @@ from actors.installation.sweep import Sweep, Swept
 from actors.model.host import Host
 from actors.model.installation import Installation, is_hosted
 from actors.model.job import Job, JobNews
-from actors.model.pool import Pool, SizePin
+from actors.model.pool import Pool
 from actors.model.ports.github import GitHubError, Rejected
 from actors.model.ports.scale_sets import SetJob
 from actors.model.ports.store import Record
 from actors.model.settings import Setting
+from actors.model.size_pin import SizePin
 from actors.model.views import InstallationStatus
 from actors.pool.messages import OpenJobs
 from actors.route.messages import ReadVariables, Steer

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from actors.installation.matching import Candidate
 from actors.model.job import Job
-from actors.model.pool import SizePin
 from actors.model.settings import SIZE_CLASSES, Settings, SizeClass
+from actors.model.size_pin import SizePin
 from actors.model.views import Board
 from actors.pool.history import MOST_JOBS, Key, key_of
 from actors.sizing.classes import class_holding, fallbacks, label_of

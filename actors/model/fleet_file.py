@@ -6,10 +6,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from actors.model.host import HostSpec, Machine
-from actors.model.pool import PoolSpec, SizePinSpec
+from actors.model.pool import PoolSpec
 from actors.model.route import MOST_ROUTES, SPLIT, RouteSpec, clash, homes
 from actors.model.schema import Count, Cpus, Duration, Label, Misfit, Name, Positive, Spec, suggest
 from actors.model.settings import SIZE_CLASSES, Settings
+from actors.model.size_pin import SizePinSpec
 
 MOST_HOSTS = 10_000
 MOST_POOLS = 1000

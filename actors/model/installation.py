@@ -44,9 +44,11 @@ class InstallationSpec(Spec):
     api_url: ApiUrl = ""
     """The base of the REST API. Empty takes github.api_base_url."""
     webhook_secret: Secret
+    """What GitHub signs its webhooks with."""
     token: Secret | None = None
     """A personal access token."""
     app_id: Annotated[int, Field(gt=0, lt=2**63)] | None = None
+    """A GitHub App's id, in place of a token."""
     private_key: Secret | None = None
     """The App's key, as PEM."""
     allow_public: bool = False

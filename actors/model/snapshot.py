@@ -11,10 +11,11 @@ from actors.model.errors import NotFound
 from actors.model.event import Event
 from actors.model.host import Host
 from actors.model.installation import Installation
-from actors.model.pool import Pool, SizePin
+from actors.model.pool import Pool
 from actors.model.route import Route, carriers
 from actors.model.schema import Spec, nest, suggest, validate
 from actors.model.settings import Setting, Settings
+from actors.model.size_pin import SizePin
 from actors.model.tokens import ApiToken, JoinToken
 
 SHELVES: dict[type[Spec], str] = {

@@ -9,7 +9,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-MODERATE = {"restart": "--hosts 200 --runners 2000", "soak": "--jobs 5000"}
+MODERATE = {
+    "listings": "--jobs 20000 --rounds 20",
+    "pages": "--jobs 20000 --rounds 10 --only answers",
+    "restart": "--hosts 200 --runners 2000",
+    "soak": "--jobs 5000",
+}
 
 
 def main():

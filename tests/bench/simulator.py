@@ -1,16 +1,20 @@
-"""How fast the simulator runs, and how it grows. `python -m tests.bench.simulator TRACE`.
+"""How fast the simulator runs, and how it grows.
 
-It prints CPU time, which other work on the machine disturbs less than it does the wall clock.
+    python -m tests.bench.simulator [TRACE [CASE ...]]
+
+With no trace it replays a day of random jobs. It prints CPU time, which other work on the machine
+disturbs less than it does the wall clock.
 """
 
 import resource
 import sys
 import time
 from dataclasses import replace
+from random import Random
 
 from actors.model.fleet_file import FleetFile
 from zoomies.sim.replay import Options, replay
-from zoomies.sim.trace import Trace, read_trace
+from zoomies.sim.trace import Trace, TraceJob, read_trace
 
 DAY = 86400
 
@@ -48,8 +52,17 @@ def measure(title, hosts, trace):
     )
 
 
-def main(path, *cases):
-    jobs = read_trace(path).jobs
+def random_day():
+    random = Random(0)
+    times = sorted(random.uniform(0, DAY) for _ in range(400))
+    return [
+        TraceJob(id, id, "acme/app", "CI", "build", (), at, random.uniform(60, 1800))
+        for id, at in enumerate(times, 1)
+    ]
+
+
+def main(path=None, *cases):
+    jobs = read_trace(path).jobs if path else random_day()
     day, week = ([it for it in jobs if it.arrives < days * DAY] for days in (1, 7))
     every = {
         "whole": lambda: (4, repeated(jobs, 1, 0)),
@@ -59,7 +72,7 @@ def main(path, *cases):
         "ten-weeks": lambda: (4, repeated(week, 10, 7 * DAY)),
         "ten-wholes": lambda: (4, repeated(jobs, 10, jobs[-1].arrives + 3600)),
     }
-    for case in cases or every:
+    for case in cases or (every if path else ("whole", "wide")):
         measure(case, *every[case]())
 
 

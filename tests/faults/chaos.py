@@ -6,7 +6,7 @@ import sys
 import time
 from random import Random
 
-from actors.config.fleet_file import imagine
+from actors.config.imagining import imagine
 from actors.model.errors import Refused
 from actors.model.fleet_file import FleetFile
 from actors.model.schema import validate

@@ -86,7 +86,7 @@ class Conversation:
 
     async def _read(self) -> bytes | None:
         """Empty once the client has said all, and None if the connection is gone."""
-        while True:
+        while self._socket.fileno() >= 0:
             try:
                 if not self._plain:
                     return bytes(await self._stream.receive_some(MOST_READ))
@@ -94,8 +94,9 @@ class Conversation:
                 return os.read(self._socket.fileno(), MOST_READ)
             except BlockingIOError:
                 continue
-            except (*_GONE, ValueError):  # Trio takes a closed socket's number for a bad value.
-                return None
+            except _GONE:
+                break
+        return None
 
     async def _send(self, event: Event) -> None:
         if isinstance(event, RawData):

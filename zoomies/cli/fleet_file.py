@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from actors.config.fleet_file import imagine
+from actors.config.imagining import imagine
 from actors.model.errors import Invalid, Refused
 from actors.model.pool import Pool
 from actors.model.snapshot import Snapshot

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TextIO
 
 import typer
 
-from actors.config.fleet_file import imagine
+from actors.config.imagining import imagine
 from actors.model.errors import Invalid, Refused
 from actors.model.fleet_file import FleetFile
 from actors.model.units import format_duration

@@ -13,7 +13,7 @@ from typing import Any
 import trio
 import trio.testing
 
-from actors.config.fleet_file import STAND_IN, STAND_IN_SECRET, populate
+from actors.config.imagining import STAND_IN, STAND_IN_SECRET, populate
 from actors.model.event import Event
 from actors.model.fleet_file import FleetFile
 from actors.model.ports.store import Record

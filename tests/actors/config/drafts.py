@@ -3,7 +3,7 @@
 from random import Random
 
 from actors.config.draft import Draft
-from actors.config.fleet_file import populate
+from actors.config.imagining import populate
 from actors.model.fleet_file import FleetFile
 from actors.model.schema import validate
 from actors.model.snapshot import Snapshot

@@ -3,7 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from actors.config import hosts, installations, pools, settings
-from actors.config.fleet_file import Step, apply, export, imagine
+from actors.config.export import export
+from actors.config.fleet_file import Step, apply
+from actors.config.imagining import imagine
 from actors.config.upkeep import Upkeep
 from actors.model.errors import Conflict, Invalid
 from actors.model.fleet_file import STORED, FleetFile

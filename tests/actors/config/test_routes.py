@@ -1,7 +1,8 @@
 import pytest
 
 from actors.config import installations, pools, routes
-from actors.config.fleet_file import apply, export
+from actors.config.export import export
+from actors.config.fleet_file import apply
 from actors.model.errors import Conflict, Invalid, Refused
 from actors.model.route import RouteSpec, runs_on
 from tests.actors.config.drafts import audited, file_of, fleet, later, pool

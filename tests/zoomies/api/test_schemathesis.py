@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 import schemathesis
 import trio
 from hypothesis import HealthCheck, Phase, given, settings
@@ -20,6 +21,7 @@ def stay_here(value, url):
     return value
 
 
+@pytest.mark.timeout(400)
 async def test_no_drawn_request_is_answered_with_a_500(daemon):
     names, github = await busy_fleet(daemon), daemon.github.url
     schema = schemathesis.openapi.from_dict(await daemon.call("GET", "/openapi.json"))

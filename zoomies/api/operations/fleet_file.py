@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from actors.config import export as exporting
 from actors.config import fleet_file
 from actors.model.fleet_file import FleetFile
 from actors.model.schema import validate
@@ -12,7 +13,7 @@ from zoomies.api.caller import Caller, needs
 
 @needs("viewer")
 def export(caller: Caller) -> dict[str, Any]:
-    return fleet_file.export(caller.snapshot)
+    return exporting.export(caller.snapshot)
 
 
 @needs("admin")

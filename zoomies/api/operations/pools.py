@@ -6,7 +6,8 @@ from typing import Any
 from actors.config import auto_pools, pools
 from actors.model.errors import Conflict
 from actors.model.host import Host
-from actors.model.pool import Pool, PoolSpec, SizePin
+from actors.model.pool import Pool, PoolSpec
+from actors.model.size_pin import SizePin
 from actors.model.snapshot import Snapshot
 from actors.problems import pool_warnings
 from actors.problems.finding import Review

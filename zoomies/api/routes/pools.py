@@ -2,7 +2,8 @@
 
 from fastapi import APIRouter
 
-from actors.model.pool import PoolSpec, SizePin, SizePinSpec
+from actors.model.pool import PoolSpec
+from actors.model.size_pin import SizePin, SizePinSpec
 from zoomies.api.operations import pools
 from zoomies.api.routes.parameters import Asker, Fields, Name, takes
 from zoomies.api.views.common import Items
