@@ -179,7 +179,8 @@ class PlacementActor(Member):
                 favoured = tuple(grants)
         for pool_id, made in grants.items():
             self.world.tell(pool_id, Granted(tuple(made)))
-        return Passed(tuple(grants), favoured, tuple(finished))
+        served = tuple((pool_id, len(made)) for pool_id, made in grants.items())
+        return Passed(served, favoured, tuple(finished))
 
     def _grants(self, demand: Demand) -> Iterator[Grant]:
         """Places one runner each time that it is asked to, and at the end notes who still waits."""

@@ -103,10 +103,10 @@ class Menu:
         self._order = order
         for shape, group in ledger.groups.items():
             offer = offer_for(wish.appetite, shape)
-            if isinstance(offer, Exclusion):
-                self._excluded.append((group, CAUSES[offer.code]))
-            elif not wish.platform.admits(shape.platform):
+            if not wish.platform.admits(shape.platform):  # No other change would help.
                 self._excluded.append((group, "platform"))
+            elif isinstance(offer, Exclusion):
+                self._excluded.append((group, CAUSES[offer.code]))
             else:
                 self.dishes[group] = Dish(wish, group, offer)
         ranked = sorted(self.dishes.values(), key=lambda dish: -dish.group.shape.score)

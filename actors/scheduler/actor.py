@@ -54,7 +54,7 @@ class SchedulerActor(Member):
 
     def _finish(self, passed: Passed) -> None:
         running, self._running = self._running, None
-        self._order.record(passed.served, passed.out_of_turn, now())
+        self._order.record(passed, self.world.snapshot.pools, now())
         self._wake(passed.woken)
         if not running:
             return

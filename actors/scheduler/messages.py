@@ -22,7 +22,7 @@ class Demand:
 class Passed:
     """A pass is over."""
 
-    served: tuple[str, ...] = ()  # Pools that got a runner, the one that got the last at the end.
+    served: tuple[tuple[str, int], ...] = ()  # How many each pool got. The last served is last.
     out_of_turn: tuple[str, ...] = ()  # Those that got one for fairness.
     finished: tuple[Demand, ...] = ()  # Met or refused: nothing to do until something changes.
     woken: tuple[str, ...] = ()  # Refused earlier, and now worth trying again.

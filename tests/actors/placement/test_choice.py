@@ -187,3 +187,24 @@ async def test_after_five_minutes_a_hosts_freed_room_is_kept_for_a_large_runner(
     assert large.status == "in_progress"
     await yard.wait(900)
     assert {it.status for it in small} == {"completed"}
+
+
+async def test_on_a_full_fleet_fairness_gives_a_lower_priority_one_runner_in_four(yard):
+    await yard.host(capacity=1)
+    await yard.pool("high", priority=1)
+    await yard.pool("low")
+    jobs, order = [*yard.queue("high", count=9), *yard.queue("low", count=9)], ""
+    for _ in range(9):
+        await yard.wait(60)
+        (running,) = (it for it in jobs if it.status == "in_progress")
+        order += "H" if "high" in running.labels else "l"
+        yard.github.finish(running)
+    assert order == "HlHHHlHHH"
+
+
+async def test_a_job_for_an_absent_architecture_is_not_blamed_on_a_profile(yard):
+    await yard.host(runner_profile=profile(1, 2048))
+    await yard.host("other", runner_profile=profile(4, 8192))
+    pool = await yard.pool(size_from_profile=True, resources={"min_cpus": 3})
+    yard.queue("ci", "arm64")
+    assert dict((await refusal(yard, pool)).counts) == {"platform": 2}
