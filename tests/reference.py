@@ -16,7 +16,9 @@ SECTIONS = {
     "Settings": (
         "settings.Settings",
         "Later wins: the default, the stored value (`zoomies config set`, `apply`), the "
-        "environment.\nThe setting `a.b_c` is the variable `ZOOMIES_A_B_C`.",
+        "environment.\nThe setting `a.b_c` is the variable `ZOOMIES_A_B_C`.\n\nEach agent reads "
+        "`agent.*` as it starts, from its own environment. Stored values reach only the\n"
+        "controller's own agent and the simulator's.",
     ),
     "Pools": ("pool.PoolSpec", "Fields of `[[pools]]` and of `/api/v1/pools`."),
     "Hosts": ("host.HostSpec", "Fields of `[[hosts]]` and of `/api/v1/hosts`."),

@@ -25,3 +25,8 @@ def pairs(texts: Iterable[str], place: str) -> dict[str, str]:
             fix = """write it like a=1,b=2, or like '{"a": "1,2"}' if a value has a comma"""
             raise Invalid(fix, place) from None
     return table
+
+
+def as_patch(variables: dict[str, str]) -> dict[str, str | None] | None:
+    """`NAME=` removes one environment variable, and an empty table all of them."""
+    return {name: value if value != "" else None for name, value in variables.items()} or None

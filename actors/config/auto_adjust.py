@@ -57,6 +57,8 @@ class _Homes:
         self._homes: dict[str, str | None] = {}
 
     def allow(self, host: Host) -> bool:
+        if not shape_of(host).slots:  # The reserve would leave less than its own standard runner.
+            return False
         pools, settings, shapes = self._snapshot.pools, self._snapshot.settings, self._shapes
         if not shapes:
             shapes |= shapes_of(self._snapshot)

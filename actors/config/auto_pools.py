@@ -26,6 +26,7 @@ class Proposal:
     hosts: int
     room: int
     blocked: str = ""  # Why it cannot be made.
+    unfit: str = ""  # Why none of its hosts could ever run it.
 
 
 def classify(draft: Draft, drifting: dict[str, tuple[SizeClass, float]]) -> Iterator[float]:
@@ -123,4 +124,12 @@ def _proposal(snapshot: Snapshot, survey: Survey, arch: str, size_class: SizeCla
             elif not other.size_class and label_of(size_class) in map(str.lower, other.labels):
                 blocked = f"pool {other.name} has its label {label_of(size_class)}"
     hosts = sum(len(fit.kind.hosts) for fit in survey.fits(pool) if fit.reached)
-    return Proposal(pool.model_copy(update=update), hosts, room, blocked)
+    unfit = ""
+    if hosts and not survey.homes(pool):
+        host = next(fit for fit in survey.fits(pool) if fit.reached).kind.hosts[0]
+        pair = " (with a sidecar it needs 2 CPUs and 4 GB)" * (pool.docker_mode == "dind")
+        unfit = (
+            f"its runner's size does not work on {host.name}{pair}; change that host's standard, "
+            f"or runners.{size_class}_cpus and runners.{size_class}_memory_mb"
+        )
+    return Proposal(pool.model_copy(update=update), hosts, room, blocked, unfit)

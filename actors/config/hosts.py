@@ -49,6 +49,8 @@ def join(draft: Draft, request: JoinRequest) -> Joined:
             "install the controller's release on this machine",
         )
     old = named(draft.snapshot.hosts.values(), request.name)
+    if request.same_host:
+        old = draft.snapshot.hosts_by_token.get(digest(request.agent_token), old)
     if old and old.token_hash != digest(request.agent_token):
         raise Conflict(
             "host.name_taken",
@@ -112,17 +114,21 @@ def embed(draft: Draft, name: str, machine: Machine, others: Collection[str] = (
     """
     settings, hosts = draft.snapshot.settings.agent, draft.snapshot.hosts.values()
     old = next((it for it in hosts if it.embedded and it.id not in others), None)
-    fields: dict[str, Any] = {"labels": (old.labels if old else {}) | settings.labels}
-    if settings.capacity:
-        fields["capacity"] = settings.capacity
-    if settings.name or not old:
+    said = settings.model_dump(include={"name", "capacity", "labels"})
+    was = old.enrolled_with if old else {}
+    # An operator's later edit stands until the setting itself changes.
+    fields = {key: it for key, it in said.items() if it and it != was.get(key)}
+    if "labels" in fields and old:
+        fields["labels"] = old.labels | settings.labels
+    if "name" in fields or not old:
         twin = named(hosts, name)
         fields["name"] = f"{name[:53]}-controller" if twin and twin is not old else name
     if old:
-        host = _edited(old.model_copy(update={"machine": machine}), fields)
+        host, _ = revise(draft, old.model_copy(update={"machine": machine}), fields)
     else:
         host = new_host(draft, fields, machine, embedded=True)
         draft.audit("host.join", host.name, host_id=host.id)
+    host = host.model_copy(update={"enrolled_with": said})
     draft.put(host)
     return host
 

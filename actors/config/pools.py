@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from actors.config.draft import Draft, differences
+from actors.config.environment import merged
 from actors.config.stranding import refuse_stranding
 from actors.model.errors import Conflict, Invalid, NotFound
 from actors.model.fleet_file import EDITABLE_WHEN_AUTOMATIC, MOST_POOLS
@@ -58,10 +59,11 @@ def edit(
             f"pool {old.name} has runners registered with its installation; disable it first",
             "installation",
         )
+    editable = (*EDITABLE_WHEN_AUTOMATIC, *(() if _is_kept(before, old) else ("enabled",)))
     for key in changes if old.size_class else ():
-        if key.partition(".")[0] not in EDITABLE_WHEN_AUTOMATIC:
-            editable = ", ".join(EDITABLE_WHEN_AUTOMATIC)
-            raise Invalid(f"the controller keeps pool {old.name}; only {editable} can be set", key)
+        if key.partition(".")[0] not in editable:
+            only = ", ".join(editable)
+            raise Invalid(f"the controller keeps pool {old.name}; only {only} can be set", key)
     draft.put(pool)
     if not confirm:
         refuse_stranding(before, draft.snapshot, [pool.id])
@@ -70,18 +72,39 @@ def edit(
     return pool
 
 
+def amend(
+    draft: Draft,
+    name: str,
+    patch: Mapping[str, Any],
+    confirm: bool = False,
+    version: int | None = None,
+) -> Pool:
+    """As `edit`, but the variables that it names are added to those that the pool has."""
+    return edit(draft, name, merged(patch, "env", draft.snapshot.pool(name).env), confirm, version)
+
+
 def switch(draft: Draft, name: str, enabled: bool) -> Pool:
     """An automatic pool is paused instead, since the controller decides whether it is enabled."""
-    automatic = draft.snapshot.pool(name).size_class
-    return edit(
-        draft, name, {"auto": {"paused": not enabled}} if automatic else {"enabled": enabled}
-    )
+    pool = draft.snapshot.pool(name)
+    patch: dict[str, object] = {"auto": {"paused": not enabled}} if pool.size_class else {}
+    if not _is_kept(draft.snapshot, pool):
+        patch["enabled"] = enabled
+    elif enabled and not (pool.enabled or pool.auto.paused):
+        raise Conflict(
+            "pool.automatic",
+            f"pool {pool.name} is off because no host has room for it; see `zoomies auto-pools`",
+        )
+    return edit(draft, name, patch)
+
+
+def _is_kept(snapshot: Snapshot, pool: Pool) -> bool:
+    return bool(pool.size_class) and snapshot.settings.scheduler.auto_pools == "on"
 
 
 def delete(draft: Draft, name: str, force: bool = False) -> int:
     """Returns how many runners the pool has to drain before it goes. Force stops them instead."""
     pool = draft.snapshot.pool(name)
-    if pool.size_class and draft.snapshot.settings.scheduler.auto_pools == "on":
+    if _is_kept(draft.snapshot, pool):
         raise Conflict(
             "pool.automatic",
             f"the controller keeps pool {pool.name}; pause it, or turn scheduler.auto_pools off",

@@ -35,6 +35,7 @@ class JoinRequest(Spec):
     capacity: Count = 0  # 0: the operator typed none.
     labels: Labels = {}
     agent_token: str = ""  # The credential from an earlier join, which proves a right to the name.
+    same_host: bool = False  # No new name was asked for, so one that an operator gave it stands.
 
 
 class Joined(Spec):

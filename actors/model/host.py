@@ -146,6 +146,8 @@ class Host(HostSpec):
     updater: Updater | None = None
     """Null for an agent that has said nothing of updating itself."""
     update_attempt: Attempt | None = None
+    enrolled_with: dict[str, object] = {}
+    """The `agent` settings that the controller's own machine was last given."""
 
 
 class Throttle(Spec):

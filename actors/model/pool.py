@@ -22,7 +22,7 @@ from actors.model.schema import (
     Spec,
     Whole,
 )
-from actors.model.settings import Backend, DockerWait, Settings, SizeClass
+from actors.model.settings import IMAGE_NAME, Backend, DockerWait, Settings, SizeClass
 
 DockerMode = Literal["none", "dind", "host-socket"]
 PullPolicy = Literal["if-not-present", "always", "pinned-only"]
@@ -146,9 +146,7 @@ class PoolSpec(Spec):
     """A disabled pool drains and starts nothing."""
     backend: Backend = "docker"
     """What its runners run in."""
-    image: Annotated[
-        str, Field(max_length=512, pattern=r"^([A-Za-z0-9_][A-Za-z0-9_.:/@+-]*)?$")
-    ] = ""
+    image: Annotated[str, Field(max_length=512, pattern=f"^({IMAGE_NAME})?$")] = ""
     """The runner image. Empty follows the fleet."""
     runner_version: Annotated[str, AfterValidator(_runner_version)] = ""
     """The release of GitHub's runner for the process backend. Empty follows GitHub."""

@@ -1,9 +1,11 @@
 """The fleet's settings. Later wins: the default, the database, the environment."""
 
+import re
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from actors.model.installation import ApiUrl
 from actors.model.schema import (
     Count,
     Cpus,
@@ -36,6 +38,22 @@ def _within_an_hour(seconds: float) -> float:
     return seconds
 
 
+def _free_path(path: str) -> str:
+    if re.match(r"/(api/v1|github/connect\w*|healthz|readyz|metrics|mcp|install\S*)(/|$)", path):
+        raise ValueError("is one of the controller's own paths; use one such as /webhooks/github")
+    return path
+
+
+def _address(address: str) -> str:
+    if not (parts := ADDRESS.fullmatch(address)) or int(parts[3]) > 65535:
+        raise ValueError(f"cannot listen on {address!r}: write it like 127.0.0.1:8080 or [::]:8080")
+    return address
+
+
+ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]*)):(\d{1,5})", re.ASCII)
+IMAGE_NAME = r"[A-Za-z0-9_][A-Za-z0-9_.:/@+-]*"
+Image = Annotated[str, Field(max_length=512, pattern=f"^{IMAGE_NAME}$")]
+WebhookPath = Annotated[str, Field(pattern=r"^(/[A-Za-z0-9_.-]+)+$"), AfterValidator(_free_path)]
 Interval = Annotated[Duration, AfterValidator(_above_zero)]
 DockerWait = Annotated[Duration, AfterValidator(_within_an_hour)]
 SomeCpus = Annotated[RunnerCpus, AfterValidator(_above_zero)]
@@ -149,7 +167,7 @@ class AgentSettings(Spec):
     """The longest random wait before a scheduled prewarm, which spreads a fleet's pulls."""
     bootstrap_cpu_grace: Duration = 120.0
     """How long a new runner keeps its full CPU on a throttled host."""
-    dind_image: str = "docker:27-dind"
+    dind_image: Image = "docker:27-dind"
     """The image of the Docker sidecar."""
     dind_mtu: Annotated[Count, Field(le=65535)] = 0
     """The MTU of every network in the sidecar. 0 follows this machine's engine."""
@@ -164,9 +182,9 @@ class AgentSettings(Spec):
 
 
 class GitHubSettings(Spec):
-    api_base_url: str = "https://api.github.com"
+    api_base_url: Annotated[ApiUrl, Field(min_length=1)] = "https://api.github.com"
     """The REST API of an installation that names none."""
-    webhook_path: Annotated[str, Field(pattern=r"^(/[A-Za-z0-9_.-]+)+$")] = "/webhooks/github"
+    webhook_path: WebhookPath = "/webhooks/github"
     """Where webhooks arrive."""
     poll_fallback: bool = True
     """Whether to look for jobs whose webhooks were lost."""
@@ -174,12 +192,12 @@ class GitHubSettings(Spec):
     """How often to look."""
     rerun_lost_jobs: bool = False
     """Whether a job whose runner or host the fleet lost is run again, once."""
-    runner_image: str = "ghcr.io/actions/actions-runner:latest"
+    runner_image: Image = "ghcr.io/actions/actions-runner:latest"
     """The image of a pool that names none."""
 
 
 class ServerSettings(Spec):
-    bind: str = "127.0.0.1:8080"
+    bind: Annotated[str, AfterValidator(_address)] = "127.0.0.1:8080"
     """The address that the controller listens on, from its next start."""
     external_url: Annotated[str, Field(pattern=r"^(https?://[\w.:/\[\]~-]+)?$")] = ""
     """The address that new hosts are given. Empty takes the one that the caller came by."""

@@ -351,7 +351,7 @@ CODES: dict[str, Code] = {
     ),
     "pool.auto_blocked": Code(
         "warning",
-        "The automatic pool {name} cannot be made",
+        "The automatic pool {name} cannot run",
         "It is blocked: {reason}.",
         "Clear what blocks it, or set scheduler.auto_pools to off.",
     ),

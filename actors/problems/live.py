@@ -26,8 +26,8 @@ def of_pools(snapshot: Snapshot, survey: Survey, board: Board, now: float) -> It
         if (lost := board.lost_jobs.get(pool.id)) and now - lost[0] < LOST_JOB_SHOWN:
             yield problem("jobs.runner_lost", pool, ago=round(now - lost[0]), job_id=lost[1])
     for proposal in propose(snapshot, board, now):
-        if proposal.blocked:
-            yield problem("pool.auto_blocked", proposal.pool, reason=proposal.blocked)
+        if reason := proposal.blocked or proposal.unfit:
+            yield problem("pool.auto_blocked", proposal.pool, reason=reason)
 
 
 def _of_queue(pool: Pool, survey: Survey, board: Board, now: float) -> Iterator[Problem]:

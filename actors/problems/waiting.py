@@ -118,6 +118,8 @@ def _why_unmatched(job: Job, snapshot: Snapshot) -> Finding:
         disabled = [it for it in pools if not it.enabled and it.installation == own]
         if pool := _carrier(own, job.labels, disabled, snapshot):
             why, fix = f"pool {pool.name} has those labels but is disabled", "enable it"
+            if pool.size_class and not pool.auto.paused:
+                fix = "give it a host with room; `zoomies auto-pools` says what it has"
     asks = f"it asks for {label_list(job.labels)} in {one_line(job.repository)}"
     return Finding(cause, f"{asks}, and {why}", fix)
 

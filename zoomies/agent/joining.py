@@ -51,6 +51,8 @@ async def join_fleet(
         "labels": settings.labels,
         "agent_token": old.agent_token if old else "",
     }
+    if old and settings.name in ("", old.name, old.settings.get("agent.name")):
+        asked["same_host"] = True
     request = validate(JoinRequest, asked)
     check_room(state_dir)
     await trio.to_thread.run_sync(route.fetch, "/healthz")  # It words a failure of trust.

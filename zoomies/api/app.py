@@ -4,7 +4,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.openapi.utils import get_openapi
 from pydantic.json_schema import models_json_schema
@@ -25,7 +25,7 @@ from zoomies.api.routes import (
     routes,
     work,
 )
-from zoomies.api.routes.parameters import BODIES
+from zoomies.api.routes.parameters import BODIES, refuse_unknown
 
 PREFIX = "/api/v1"
 _UNROUTED = {404: "not_found", 405: "method_not_allowed"}
@@ -44,6 +44,7 @@ def rest_api() -> FastAPI:
         title="Zoomies",
         version=version("zoomies"),
         openapi_url=f"{PREFIX}/openapi.json",
+        dependencies=[Depends(refuse_unknown)],
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import re
 import resource
 import socket
 import ssl
@@ -18,7 +17,8 @@ from hypercorn.app_wrappers import ASGIWrapper
 from hypercorn.config import Config
 from hypercorn.trio.worker_context import WorkerContext
 
-from actors.model.errors import Conflict, Invalid
+from actors.model.errors import Conflict
+from actors.model.settings import ADDRESS
 from zoomies.api.conversation import Conversation, Stream
 from zoomies.api.errors import Turned, reply_to
 
@@ -29,16 +29,14 @@ PARTING = 0.1
 KEEP_ALIVE = 120.0  # Longer than any client's, so that it is the client that hangs up.
 GRACE = 1.0  # How long the requests in flight have when the server stops.
 TLS_HANDSHAKE = b"\x16"  # No HTTP request starts with it.
-_ADDRESS = re.compile(r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]*)):(\d{1,5})", re.ASCII)
 _EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 log = structlog.get_logger()
 
 
 def listen_on(address: str) -> socket.socket:
-    parts = _ADDRESS.fullmatch(address)
-    if not parts or int(parts[3]) > 65535:
-        raise Invalid(f"cannot listen on {address!r}: write it like 127.0.0.1:8080 or [::]:8080")
+    parts = ADDRESS.fullmatch(address)
+    assert parts  # The settings have checked it.
     host, family = parts[1] or parts[2], socket.AF_INET6 if parts[1] else socket.AF_INET
     both = host == "::" and socket.has_dualstack_ipv6()
     try:

@@ -7,7 +7,7 @@ import typer
 from zoomies.cli.client import Client, at, connect
 from zoomies.cli.main import group
 from zoomies.cli.output import AsJson, cell, print_listing, print_outcome, warn
-from zoomies.typed import pairs
+from zoomies.typed import as_patch, pairs
 
 app = group("Read and change the fleet's settings.")
 Key = Annotated[str, typer.Argument(help="A setting, such as scheduler.host_order.")]
@@ -36,10 +36,14 @@ def set_(
     value: Annotated[str, typer.Argument(help="A table is written a=1,b=2.")],
     as_json: AsJson = False,
 ) -> None:
-    """Store a setting."""
+    """Store a setting. Variables are added to those in runners.env, and `NAME=` removes one."""
     with connect() as api:
         tables = [it["key"] for it in api.items("/settings") if isinstance(it["default"], dict)]
-        _store(api, key, pairs([value], key) if key in tables else value, as_json)
+        typed: object = value
+        if key in tables:
+            table = pairs([value], key)
+            typed = as_patch(table) if key == "runners.env" else table
+        _store(api, key, typed, as_json)
 
 
 @app.command()
@@ -54,6 +58,11 @@ def _store(api: Client, key: str, value: object, as_json: bool) -> None:
     print_outcome(setting, as_json, f"{key} = {_spelled(setting['value'])}")
     if setting["source"] == "environment":
         warn(f"The change is stored, but the controller's {setting['variable']} or a flag wins.")
+    elif key.startswith("agent."):
+        warn(
+            "This is for the controller's own agent, from its next start. A host that has joined "
+            f"takes it from {setting['variable']} in its own environment."
+        )
 
 
 def _spelled(value: object) -> str:

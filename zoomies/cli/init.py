@@ -80,9 +80,12 @@ def set_up_controller(state_dir: Path, listen: str | None, no_agent: bool, yes: 
             "neither systemd nor launchd runs this machine: start `zoomies controller` yourself",
         )
     if listen and not system.running(service):
+        from actors.model.schema import validate
+        from actors.model.settings import ServerSettings
         from zoomies.api.server import listen_on
 
-        listen_on(listen).close()  # It is refused here, and not later in a log.
+        # It is refused here, and not later in a log.
+        listen_on(validate(ServerSettings, {"bind": listen}).bind).close()
     for key in settings_from(os.environ):
         warn(f"warning: the service will not see {variable_of(key)}; use `zoomies config set`")
     with explained(), made_for_now(state_dir):

@@ -18,6 +18,7 @@ from zoomies.cli.output import (
     print_outcome,
     print_record,
     say,
+    warn,
 )
 
 app = group("Connect GitHub organisations and repositories.")
@@ -68,10 +69,16 @@ def add(
     with connect() as api:
         added = api.post("/installations", fields)
         path = api.get("/settings/github.webhook_path")["value"]
+        try:
+            trouble = _trouble(api.post(f"{at('installations', added['id'])}/verify"))
+        except Refused as refusal:
+            trouble = refusal.message
     sentence = f"Added {target}. Have GitHub send its workflow_job webhooks to {api.url}{path}"
     if not webhook_secret_file:
         sentence = f"Added {target}. It takes no webhooks, so jobs come by scale set or by polling."
     print_outcome(added, as_json, sentence)
+    if trouble:
+        warn(f"It does not work yet. {trouble}")
 
 
 @app.command("list")

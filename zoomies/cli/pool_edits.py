@@ -8,6 +8,7 @@ from zoomies.cli.client import at, connect
 from zoomies.cli.flags import Flags
 from zoomies.cli.output import AsJson, Confirm, DryRun, print_json, say
 from zoomies.cli.pools import PoolName, print_sizing
+from zoomies.typed import as_patch
 
 SHORT = {f"resources.{it}": [it.replace("_", "-")] for it in Resources.model_fields} | {
     "min_runners": ["min", "min-runners"],
@@ -53,9 +54,14 @@ def edit(
     as_json: AsJson = False,
     **typed: Any,
 ) -> None:
-    """Change a pool. A value of '' gives a field its default, and a list or table is replaced."""
+    """Change a pool. A value of '' gives a field its default, and a list or table is replaced.
+
+    --env adds to the variables that the pool has, and `--env NAME=` removes one.
+    """
     if not (patch := FLAGS.fields(typed)):
         raise Invalid("nothing to change: see `zoomies pools edit --help` for the flags")
+    if "env" in patch:
+        patch["env"] = as_patch(patch["env"])
     path = at("pools", pool)
     with connect() as api:
         if dry_run:

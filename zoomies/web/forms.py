@@ -224,7 +224,7 @@ def _tidy(control: Control, text: str) -> str:
     return text if control.key.endswith("password") else text.strip()
 
 
-def keep_secrets(typed: dict[str, str] | None, stored: Mapping[str, str]) -> None:
-    """A form shows no variable's value, so one that is left blank keeps what it had."""
-    if typed:
-        typed |= {name: stored.get(name, "") for name, value in typed.items() if not value}
+def drop_missing(typed: dict[str, str | None] | None, stored: Mapping[str, str]) -> None:
+    """A form lists every variable, so one whose line was deleted is to be removed."""
+    if typed is not None:
+        typed |= {name: None for name in stored if name not in typed}

@@ -6,7 +6,7 @@ from actors.config.upkeep import Upkeep
 from actors.model.errors import Conflict, Invalid
 from actors.model.host import Machine
 from actors.model.views import HostStatus
-from tests.actors.config.drafts import NOW, audited, fleet, host, later, pool, sized
+from tests.actors.config.drafts import NOW, audited, fleet, host, later, pool, sized, standard
 
 AUTO = {"scheduler": {"auto_pools": "on"}}
 
@@ -164,3 +164,30 @@ def test_an_automatic_pool_takes_only_its_own_settings():
 def test_a_pool_of_the_operators_is_never_taken_over(own):
     draft = kept(fleet([host("s", 4, 16384, capacity=8)], [own], **AUTO))
     assert [it.size_class for it in draft.snapshot.pools.values()] == [None]
+
+
+def test_auto_adjust_never_reserves_what_a_hosts_own_standard_needs():
+    draft = kept(fleet([host("tight", **standard(7.5)), host("other")], [pool()]))
+    assert [it.reserve_cpus for it in draft.snapshot.hosts.values()] == [0, 1]
+
+
+@pytest.mark.parametrize("mode", ["off", "shadow"])
+def test_an_automatic_pool_that_is_no_longer_kept_can_be_switched(mode):
+    draft = kept(fleet([host()], **AUTO))
+    (name,) = maxima(draft)
+    settings.change(draft, {"scheduler.auto_pools": mode})
+    pools.switch(draft, name, False)
+    assert not maxima(kept(draft))
+    pools.switch(draft, name, True)
+    assert list(maxima(kept(draft))) == [name]
+
+
+def test_a_class_too_small_for_a_sidecar_says_so_and_cannot_be_enabled():
+    rules = {"auto_pools": "on", "auto_pools_docker_mode": "dind"}
+    draft = kept(fleet([host(cpus=4)], scheduler=rules))
+    (proposal,) = propose(draft.snapshot, draft.board, NOW)
+    assert "runners.small_cpus" in proposal.unfit
+    with pytest.raises(Conflict, match="no host has room"):
+        pools.switch(draft, "zoomies-small", True)
+    settings.change(draft, {"runners.small_cpus": 2, "runners.small_memory_mb": 4096})
+    assert maxima(kept(draft)) == {"zoomies-small": 1}

@@ -158,3 +158,10 @@ async def test_a_connection_that_is_not_http_harms_no_other(daemon):
             await stream.send_all(junk)
             await stream.receive_some()
         assert (await daemon.http.get("/healthz")).status_code == 200
+
+
+async def test_a_mistyped_parameter_is_refused_and_changes_nothing(daemon):
+    tables = {"pools": [{"name": "ci"}]}
+    reply = await daemon.api.post("/fleet-file", params={"dryrun": True}, json=tables)
+    assert (reply.status_code, "dry_run" in reply.text) == (422, True)
+    assert not daemon.fleet.snapshot.pools

@@ -233,3 +233,32 @@ async def test_size_pins_and_automatic_pools_are_listed(daemon):
     await daemon.join()
     await daemon.says("config", "set", "scheduler.auto_pools", "shadow")
     assert "zoomies-small" in await daemon.says("auto-pools")
+
+
+async def test_adding_a_variable_keeps_the_values_that_nobody_can_read_back(daemon):
+    def stored():
+        snapshot = daemon.fleet.snapshot
+        assert snapshot.pool("ci").env == snapshot.settings.runners.env
+        return snapshot.pool("ci").env
+
+    await daemon.pool()
+    for typed, expected in [
+        ("SECRET=hunter2,OLD=1", {"SECRET": "hunter2", "OLD": "1"}),
+        ("NEW=2,OLD=", {"SECRET": "hunter2", "NEW": "2"}),
+    ]:
+        await daemon.says("pools", "edit", "ci", "--env", typed)
+        await daemon.says("config", "set", "runners.env", typed)
+        assert stored() == expected
+    read_back = (await daemon.call("GET", "/pools/ci"))["env"]
+    await daemon.call("PATCH", "/pools/ci", {"env": read_back})
+    assert stored() == expected
+    await daemon.says("pools", "edit", "ci", "--env", "")
+    await daemon.says("config", "set", "runners.env", "")
+    assert stored() == {}
+
+
+async def test_a_credential_that_github_refuses_is_added_with_a_warning(daemon, tmp_path):
+    (token := tmp_path / "token").write_text("wrong")
+    add = "installations", "add", "--target", "acme/app", "--api-url", daemon.github.url
+    added = await daemon.cli(*add, "--token-file", token)
+    assert (added.status, "401" in added.err) == (0, True)

@@ -87,7 +87,7 @@ async def test_an_edit_that_strands_a_pool_is_a_question_from_either_side(daemon
 
 
 async def test_two_people_editing_one_pool_are_told_and_both_changes_stand(daemon, owner):
-    await daemon.pool(env={"KEY": "hush-hush"})
+    await daemon.pool(env={"KEY": "hush-hush", "GONE": "1"})
     mine = (await owner.open("/pools/ci/edit")).kept | {"max_runners": "4", "priority": "7"}
     mine["env"] = "KEY=\nMORE=1"
     await daemon.call("PATCH", "/pools/ci", {"max_runners": 9})

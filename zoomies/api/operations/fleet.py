@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
+from typing import Any, cast
 
 from actors.config import settings as stored
-from actors.config.draft import redacted, value_at
+from actors.config.draft import Draft, redacted, value_at
+from actors.config.environment import merged
 from actors.model.errors import NotFound
 from actors.model.runner import RunnerState
 from actors.model.schema import suggest
@@ -62,7 +64,11 @@ def setting(caller: Caller, key: str) -> SettingView:
 
 @needs("admin")
 async def change_settings(caller: Caller, values: Mapping[str, object]) -> list[SettingView]:
-    await caller.edit(lambda draft: stored.change(draft, values))
+    def make(draft: Draft) -> None:
+        old = draft.snapshot.stored_settings.get("runners.env")
+        stored.change(draft, merged(values, "runners.env", cast("Any", old.value) if old else {}))
+
+    await caller.edit(make)
     return settings(caller, values)
 
 

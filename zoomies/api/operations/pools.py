@@ -54,7 +54,7 @@ async def create(caller: Caller, fields: Mapping[str, Any]) -> PoolDetail:
 async def edit(
     caller: Caller, name: str, patch: Mapping[str, Any], confirm: bool, version: int | None = None
 ) -> PoolDetail:
-    pool = await caller.edit(lambda draft: pools.edit(draft, name, patch, confirm, version))
+    pool = await caller.edit(lambda draft: pools.amend(draft, name, patch, confirm, version))
     return _detail(caller, pool, caller.snapshot)
 
 
@@ -64,7 +64,7 @@ def rehearse(
 ) -> PoolDetail:
     """What creating a pool would give, or editing the one that is named. Nothing changes."""
     pool, draft = caller.fleet.rehearse(
-        lambda it: pools.edit(it, name, fields, confirm) if name else pools.create(it, fields)
+        lambda it: pools.amend(it, name, fields, confirm) if name else pools.create(it, fields)
     )
     return _detail(caller, pool, draft.snapshot)
 
@@ -157,7 +157,7 @@ def automatic(caller: Caller) -> list[AutoPoolView]:
             room=it.room,
             max_runners=it.pool.max_runners,
             enabled=it.pool.enabled,
-            blocked=it.blocked or None,
+            blocked=it.blocked or it.unfit or None,
         )
         for it in auto_pools.propose(caller.snapshot, caller.board, now())
     ]

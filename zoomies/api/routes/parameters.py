@@ -6,7 +6,8 @@ from urllib.parse import unquote
 from fastapi import Depends, Query, Request
 from pydantic import AfterValidator
 
-from actors.model.schema import Spec
+from actors.model.errors import Invalid
+from actors.model.schema import Spec, suggest
 from zoomies.api.caller import Caller
 from zoomies.api.exchange import json_object
 
@@ -20,6 +21,15 @@ async def _caller(request: Request) -> Caller:
 
 async def _fields(request: Request) -> dict[str, Any]:
     return json_object(await request.body())
+
+
+async def refuse_unknown(request: Request) -> None:
+    """A mistyped filter, or `dry_run`, must not be taken for none. A short list ignores paging."""
+    if request.scope["query_string"]:
+        known = [it.alias for it in request.scope["route"].dependant.query_params]
+        for name in request.query_params.keys() - {*known, "limit", "offset"}:
+            hint = suggest(name, known) or f"; this path takes {', '.join(known) or 'none'}"
+            raise Invalid(f"unknown parameter{hint}", name[:100])
 
 
 Asker = Annotated[Caller, Depends(_caller)]

@@ -15,7 +15,7 @@ from actors.sizing.shape import shape_of
 from zoomies.api.operations import hosts, pools
 from zoomies.api.views.pools import PoolDetail, SizeOnHost
 from zoomies.web.ask import Ask, Routes
-from zoomies.web.forms import Form, keep_secrets
+from zoomies.web.forms import Form, drop_missing
 from zoomies.web.levers import Lever, levers
 from zoomies.web.pages.pools import alike
 from zoomies.web.what_if import what_if
@@ -73,7 +73,7 @@ async def _editor(ask: Ask, form: Form, id: str | None) -> Response:
             form.offer(f"tmpfs.{folder}.auto", form.texts[f"tmpfs.{folder}.enabled"])
 
     def whole(patch: dict[str, Any]) -> dict[str, Any]:
-        keep_secrets(patch.get("env"), old.env if old else {})
+        drop_missing(patch.get("env"), old.env if old else {})
         return patch if old else {"name": UNNAMED} | patch
 
     async def attempt(patch: dict[str, Any], confirm: bool) -> PoolDetail:
@@ -103,7 +103,7 @@ async def _editor(ask: Ask, form: Form, id: str | None) -> Response:
                 return ask.done(f"Saved {saved.name}.", f"/pools/{old.id}")
             if ask.intent == "what_if":
                 change = (
-                    partial(stored.edit, name=old.id, patch=patch, confirm=True)
+                    partial(stored.amend, name=old.id, patch=patch, confirm=True)
                     if old
                     else partial(stored.create, fields=patch)
                 )

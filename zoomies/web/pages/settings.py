@@ -6,7 +6,7 @@ from actors.model.schema import nest
 from actors.model.settings import Settings
 from zoomies.api.operations import agents, fleet
 from zoomies.web.ask import Ask, Routes
-from zoomies.web.forms import Form, keep_secrets
+from zoomies.web.forms import Form, drop_missing
 
 routes = Routes()
 
@@ -22,7 +22,7 @@ async def settings(ask: Ask) -> Response:
         ask.caller.require("admin")
         with form.catching():
             values = form.values()
-            keep_secrets(values.get("runners.env"), ask.caller.snapshot.settings.runners.env)
+            drop_missing(values.get("runners.env"), ask.caller.snapshot.settings.runners.env)
             await fleet.change_settings(ask.caller, values)
             return ask.done("Settings saved.")
     rollout = agents.rollout(ask.caller) if section == "updates" else None
