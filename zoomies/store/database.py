@@ -13,6 +13,7 @@ from actors.runtime import Unanswered
 from zoomies.private_files import private_file
 
 DATABASE = "zoomies.db"
+MOVED = "on-postgresql"  # Left in a state folder whose fleet is there.
 UNREACHABLE = "database_unreachable"
 CONNECTIONS = 8  # The writer's, the readers', and some to spare.
 
@@ -64,6 +65,13 @@ def cause_of(failure: BaseException) -> str:
 
 def database_of(state_dir: Path, url: str | None) -> Database:
     if not url:
+        # `sudo` drops the variable, and the file that `db copy` left would pass for the fleet.
+        if (state_dir / MOVED).exists():
+            raise Conflict(
+                "fleet_moved",
+                f"the fleet of {state_dir} is on PostgreSQL: set ZOOMIES_DATABASE_URL, with "
+                f"--preserve-env under sudo. To go back to SQLite, delete {state_dir / MOVED}",
+            )
         return sqlite_file(state_dir / DATABASE)
     try:
         from zoomies.store.postgres import Postgres

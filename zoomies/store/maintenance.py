@@ -1,17 +1,18 @@
 """What an operator does to a whole database. All but a backup need the controllers stopped."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from cryptography.fernet import Fernet
 from sqlalchemy import inspect, select
+from sqlalchemy.exc import DBAPIError
 
 from actors.model.errors import Conflict, Invalid
-from zoomies.private_files import write_durably
+from zoomies.private_files import private_file, write_durably
 from zoomies.store import migrate
 from zoomies.store.backup import OTHER_SECRETS, back_up, move_durably, spare_name, unpacked
 from zoomies.store.copying import replace_fleet
-from zoomies.store.database import DATABASE, Database, database_of, run_bare, sqlite_file
+from zoomies.store.database import DATABASE, MOVED, Database, database_of, run_bare, sqlite_file
 from zoomies.store.key import KEY, changing_to, key_of
 from zoomies.store.opening import alone_in, usable
 from zoomies.store.tables import controller, documents
@@ -70,7 +71,9 @@ def copy_to_postgres(state_dir: Path, url: str) -> dict[str, int]:
             raise Conflict("fleet_exists", f"{database.name} holds a fleet: name an empty database")
         with closing(sqlite_file(state_dir / DATABASE)) as source, source.explained():
             _current_key(source, state_dir)
-        return _copy(state_dir / DATABASE, database)
+        rows = _copy(state_dir / DATABASE, database)
+        private_file(state_dir / MOVED)
+        return rows
 
 
 def rotate_key(state_dir: Path, url: str | None) -> int:
@@ -118,8 +121,10 @@ def _is_used(database: Database) -> bool:
 
 
 def _keep(database: Database, state_dir: Path) -> Path:
-    """A file may be too damaged to back up, so it is kept as it is."""
+    """A file that is too damaged to back up is kept as it is, in a folder."""
     if database.shared:
+        return back_up(database, state_dir, spare_name(state_dir, "before-restore.tar"))
+    with suppress(Conflict, DBAPIError), closing(database):
         return back_up(database, state_dir, spare_name(state_dir, "before-restore.tar"))
     (kept := spare_name(state_dir, "before-restore")).mkdir(0o700)
     for name in (KEY, *OTHER_SECRETS):

@@ -12,9 +12,9 @@ from sqlalchemy import Connection, select
 
 from actors.model.errors import Conflict
 from actors.model.ports.store import D
-from zoomies.private_files import hold_folder
+from zoomies.private_files import hold_folder, private_file
 from zoomies.store import migrate
-from zoomies.store.database import Database, database_of
+from zoomies.store.database import MOVED, Database, database_of
 from zoomies.store.group import GroupWriter
 from zoomies.store.key import KEY, first_key, key_of
 from zoomies.store.listings import Listings
@@ -113,4 +113,6 @@ def _begin_term(database: Database, connection: Connection, state_dir: Path) -> 
         connection.execute(seat.values(epoch=epoch, key_check=key.encrypt(b"")))
         if not database.shared:  # In KB. A writer seldom reads a page twice, and the OS has it.
             connection.exec_driver_sql("PRAGMA cache_size=-512")
+    if database.shared:
+        private_file(state_dir / MOVED)
     return key, epoch

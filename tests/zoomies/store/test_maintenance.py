@@ -82,9 +82,8 @@ async def test_a_restore_replaces_a_fleet_only_when_forced_and_keeps_it(filled, 
         maintenance.restore(filled, url, file, False)
     kept = maintenance.restore(filled, url, file, True)
     await check(filled, url)
-    if url:
-        maintenance.restore(folder := filled.with_name("kept"), None, kept, False)
-    async with open_store(folder if url else kept) as store:
+    maintenance.restore(folder := filled.with_name("kept"), None, kept, False)
+    async with open_store(folder) as store:
         assert 7 in [it.id for it in await store.open_jobs("ins_1")]
 
 
@@ -107,6 +106,10 @@ async def test_a_copy_moves_everything_to_an_empty_postgres(tmp_path, postgres):
         await fill(store)
         await save(store, *(job(id, installation_id="other") for id in range(10, 1210)))
     assert maintenance.copy_to_postgres(tmp_path, postgres.url)["jobs"] == 1202
+    with pytest.raises(Conflict, match="is on PostgreSQL"):
+        maintenance.rotate_key(tmp_path, None)
+    with pytest.raises(Conflict, match="is on PostgreSQL"):
+        maintenance.backup(tmp_path, None, None)
     await check(tmp_path, postgres.url)
     with pytest.raises(Conflict, match="holds a fleet"):
         maintenance.copy_to_postgres(tmp_path, postgres.url)
