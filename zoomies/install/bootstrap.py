@@ -13,10 +13,14 @@ from pathlib import Path
 from actors.model.errors import Conflict, Invalid, Refused
 from zoomies.install import places, releases
 from zoomies.install.route import Route, checked_url, find_route, with_tls
-from zoomies.state_folder import default_state_dir
+from zoomies.state_folder import ADMIN_TOKEN, default_state_dir
 
 JOIN_VALUES = ("name", "capacity", "labels", "backend", "docker-host", "ca-file", "via")
 JOIN_SWITCHES = ("insecure", "no-service", "yes")
+CONTROLLER_SERVICES = (
+    "/etc/systemd/system/zoomies-controller.service",
+    "/Library/LaunchDaemons/zoomies-controller.plist",
+)
 
 
 def main() -> int:
@@ -81,7 +85,8 @@ def _join(options: argparse.Namespace, state_dir: Path) -> int:
 
 def _upgrade(options: argparse.Namespace, state_dir: Path) -> int:
     try:
-        route = Route(**json.loads(_identity(state_dir))["route"])
+        identity = json.loads(_identity(state_dir))
+        route, credential = Route(**identity["route"]), identity["agent_token"]
     except (ValueError, KeyError, TypeError):
         raise Conflict(
             "identity_damaged",
@@ -92,8 +97,11 @@ def _upgrade(options: argparse.Namespace, state_dir: Path) -> int:
         raise Conflict(
             "joined_elsewhere", f"this machine has joined {route.url}; add --force to move it"
         )
-    print("This machine has joined already: it is upgraded, and keeps its credential.")
-    print("To join again with a new token, add --force.", flush=True)
+    if route.refuses(credential):
+        print("The controller no longer knows this machine, so it has to join again.", flush=True)
+        return _join(options, state_dir)
+    print("This machine has joined already: it is upgraded, and keeps its credential and settings.")
+    print("To join again with a new token or other options, add --force.", flush=True)
     with releases.installing():
         scripts = releases.fetch_release(route, releases.read_offer(route))
     words = ["upgrade", f"--state-dir={state_dir}", *(["--yes"] if options.yes else [])]
@@ -108,9 +116,15 @@ def _uninstall(state_dir: Path) -> int:
         words = ["agent", "uninstall", f"--state-dir={state_dir}"]
         if status := subprocess.call([program, *words]):
             return status
-    releases.erase()
-    print(f"Removed {places.install_dir()}.")
-    if state_dir.exists():
+    if any(places.system_path(it).exists() for it in CONTROLLER_SERVICES):
+        print(f"The controller on this machine runs from {places.install_dir()}, so that is left.")
+    else:
+        releases.erase()
+        print(f"Removed {places.install_dir()}.")
+    if (state_dir / ADMIN_TOKEN).exists():
+        print(f"The host's credential is left in {state_dir / places.IDENTITY}.")
+        print(f"Keep the rest of {state_dir}: it holds a controller's fleet.")
+    elif state_dir.exists():
         delete = "Remove-Item -Recurse" if places.on_windows() else "rm -r"
         print(
             f"The host's credential, settings and log are left. To delete them: {delete} ", end=""

@@ -17,6 +17,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from actors.model.errors import Invalid, Refused
+from transport.link.protocol import REPORT_PATH
 from zoomies.install.pipe import relay
 
 CERTIFICATE_PATH = "/install/certificate.pem"
@@ -62,8 +63,8 @@ class Route:
         with relay(self.via) as port:
             yield address._replace(netloc=f"127.0.0.1:{port}").geturl()
 
-    def fetch(self, path: str, most: int = LARGEST_DOWNLOAD) -> bytes:
-        """It sends no credential and follows no redirect."""
+    def _get(self, path: str, most: int, headers: dict[str, str]) -> tuple[int, bytes]:
+        """It follows no redirect."""
         with self.opened() as url:
             opener = urllib.request.OpenerDirector()
             opener.add_handler(urllib.request.HTTPHandler())
@@ -71,10 +72,19 @@ class Route:
             if not is_loopback(urlsplit(url).hostname or ""):
                 opener.add_handler(urllib.request.ProxyHandler())
             try:
-                with opener.open(url + path, timeout=60) as reply:
-                    status, body = reply.status, bytes(reply.read(most + 1))
+                request = urllib.request.Request(url + path, headers=headers)
+                with opener.open(request, timeout=60) as reply:
+                    return reply.status, bytes(reply.read(most + 1))
             except (OSError, ValueError, http.client.HTTPException) as error:
                 raise self._unreachable(getattr(error, "reason", None) or error) from None
+
+    def refuses(self, agent_token: str) -> bool:
+        """The controller checks the credential before the method, so this reports nothing."""
+        return self._get(REPORT_PATH, 0, {"Authorization": f"Bearer {agent_token}"})[0] == 401
+
+    def fetch(self, path: str, most: int = LARGEST_DOWNLOAD) -> bytes:
+        """It sends no credential."""
+        status, body = self._get(path, most, {})
         if status != 200 or len(body) > most:
             raise Refused(
                 "unexpected_reply",

@@ -84,6 +84,21 @@ async def test_an_agent_is_installed_then_updated_in_the_middle_of_a_job(
     assert not [it for it in machine.files() if "zoomies" in it and not it.startswith("var/lib")]
 
 
+async def test_a_deleted_host_joins_again_and_its_uninstall_spares_a_controller(daemon, machine):
+    machine.with_systemd()
+    succeeded(await machine.paste(await line(daemon)))
+    await daemon.call("DELETE", "/hosts/box")
+    pasted = await line(daemon)
+    assert "no longer knows" in succeeded(await machine.paste(pasted))
+    assert [it["name"] for it in await daemon.items("/hosts")] == ["box"]
+
+    (machine.root / "etc/systemd/system/zoomies-controller.service").touch()
+    (machine.state_dir / "admin-token").touch()
+    left = succeeded(await machine.paste(pasted + " --uninstall"))
+    assert "rm -r" not in left and (machine.root / "usr/local/bin/zoomies").exists()
+    assert not (machine.root / "etc/systemd/system/zoomies-agent.service").exists()
+
+
 async def test_a_release_that_does_not_come_up_is_rolled_back(daemon, machine, monkeypatch):
     token = (await daemon.call("POST", "/join-tokens"))["token"]
     machine.with_systemd()
