@@ -15,7 +15,7 @@ from actors.host.actor import HostActor
 from actors.host.messages import FetchLog, PrewarmNow, Reported
 from actors.installation.actor import InstallationActor
 from actors.installation.messages import Deliver, Probe
-from actors.model.errors import NotFound
+from actors.model.errors import Conflict, NotFound
 from actors.model.frames import Report
 from actors.model.host import Host
 from actors.model.installation import Installation
@@ -32,7 +32,7 @@ from actors.pool.actor import PoolActor
 from actors.pool.messages import DrainHost, DrainRunner, HostLost, RemoveRunner
 from actors.route.actor import RouteActor
 from actors.route.messages import ReadVariables, Rescue
-from actors.runtime import Actor, Crash, Reply, Stage, ask, first_cause, now, open_stage
+from actors.runtime import Actor, Crash, Reply, Stage, Unanswered, ask, first_cause, now, open_stage
 from actors.scheduler.actor import SchedulerActor
 from actors.sizing.survey import Survey
 from actors.world import Reconfigured, World
@@ -110,7 +110,11 @@ class Fleet:
         """The last lines of a live runner, from its agent, or those kept of one that failed."""
         if not runner.placed:
             return runner.log
-        return await self._ask(runner.host_id, partial(FetchLog, runner.id))
+        try:
+            return await self._ask(runner.host_id, partial(FetchLog, runner.id))
+        except Unanswered:
+            silent = f"the host of {runner.name} is not answering; check that its agent runs"
+            raise Conflict("host.silent", silent) from None
 
     def prewarm(self, pool: Pool) -> tuple[int, list[Host]]:
         """Returns the round that was asked for, and the hosts whose status will show it."""

@@ -34,6 +34,7 @@ class Rescues:
         self._roster = roster
         self._asked: dict[str, Rescue] = {}
         self._orders: list[_Order] = []
+        self._held_back = False  # Whether the pool's maximum leaves a backlog waiting.
 
     def hear(self, rescue: Rescue) -> None:
         self._asked[rescue.route_id] = rescue
@@ -67,6 +68,7 @@ class Rescues:
             create=create,
             most=own.most + extra,
             for_jobs=own.for_jobs + extra,
+            at_maximum=own.at_maximum or self._held_back,
         )
 
     def labels_on(self, platform: Platform) -> Labels:
@@ -87,12 +89,13 @@ class Rescues:
         crews: dict[Labels, list[Track]] = {labels: [] for labels in wants}
         for track in self._roster.rescuers.values():
             crews.setdefault(track.runner.rescues, []).append(track)
-        self.surplus, wanted, orders = [], 0, []
+        self.surplus, self._held_back, wanted, orders = [], False, 0, []
         for labels, crew in crews.items():
             free = [it for it in crew if it.runner.state in FREE]
             census = Census(Counter(it.runner.platform for it in free), 0, len(crew) - len(free), 0)
             planned = plan(_between(pool, 0, left - wanted), census, wants.get(labels, {}))
             wanted += planned.desired
+            self._held_back |= planned.at_maximum
             orders.append(_Order(labels, planned.create, planned.most))
             self.surplus += _surplus(free, planned) if planned.surplus else ()
         return wanted, orders

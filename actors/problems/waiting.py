@@ -96,13 +96,27 @@ def what_holds(job: Job, snapshot: Snapshot, board: Board, now: float) -> Findin
         return Finding("held_by_github", why, "approve it at GitHub, or let the other job end")
     pool = snapshot.pools.get(job.pool_id or "")
     if job.unmatched or not pool:
-        return _why_unmatched(job, snapshot)
+        return _why_in_rescue(job, snapshot, board, now) or _why_unmatched(job, snapshot)
     if not pool.active:
         why = f"pool {pool.name} is {'being deleted' if pool.deleting else 'disabled'}"
         return Finding(
             "pool_off", why, "add a pool with its labels" if pool.deleting else "enable it"
         )
     return _why_in_queue(job, pool, snapshot, board, now)
+
+
+def _why_in_rescue(job: Job, snapshot: Snapshot, board: Board, now: float) -> Finding | None:
+    member = member_elsewhere(snapshot, job.installation_id, job.labels)
+    for id, status in board.routes.items() if member else ():
+        route, spill = snapshot.routes.get(id), status.state.spill
+        if not (route and spill and status.rescuing and spill.origin == member):
+            continue
+        if route.installation == job.installation_id and job.queued_at + route.waited_after <= now:
+            for pool in snapshot.pools_for(route, spill.target)[:1]:
+                found = _why_in_queue(job, pool, snapshot, board, now)
+                lead = f"route {route.name} is rescuing it from {member}, and"
+                return Finding(found.code, f"{lead} {found.why}", found.fix, "medium")
+    return None
 
 
 def _why_unmatched(job: Job, snapshot: Snapshot) -> Finding:

@@ -10,7 +10,7 @@ import trio
 
 from actors.model.ports.github import GitHub, GitHubError, Rejected
 from actors.model.route import Reading
-from actors.route.variable import Position, is_overridden, merged
+from actors.route.variable import Position, is_overridden, is_readable, merged
 from actors.runtime import now
 
 CHECK_EVERY = 600.0
@@ -30,6 +30,7 @@ class Keeper:
         self.name, self.repository, self.mirror = name, repository, mirror
         self.positions: dict[str, Position | None] = {}  # By route. None until it has said.
         self.last: Reading | None = None
+        self._readable: str | None = None  # The last value that was a JSON object.
         self._github: GitHub | None = None
         self._on_reading = on_reading
         self._turn = trio.StrictFIFOLock()
@@ -84,7 +85,9 @@ class Keeper:
         holds = await self._github.variable(self.name, self.repository or None)
         if not (positions := [it for it in self.positions.values() if it]):
             return self.failure("Its route has not started yet.")
-        wanted = positions[0].current if self.mirror else merged(holds, positions)
+        if not holds or is_readable(holds):  # Else a slip of the hand would cost others their keys.
+            self._readable = holds
+        wanted = positions[0].current if self.mirror else merged(self._readable, positions)
         names = tuple(it.name for it in positions)
         reading = Reading(self.name, self.repository, names, "ok", now(), holds, wanted)
         if holds == wanted:

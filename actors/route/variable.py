@@ -36,7 +36,7 @@ def position(route: Route, state: RouteState) -> Position:
 
 def merged(text: str | None, positions: Sequence[Position]) -> str:
     """The shared variable. It is `text` itself where that already says the same in other words."""
-    found = _object_in(text)
+    found = _object_in(text) or {}
     names = [it.name for it in positions]
     dead: dict[str, str] = {}
     for it in positions:
@@ -57,13 +57,17 @@ def is_overridden(text: str | None, it: Position) -> bool:
     return bool(label) and label not in map(str.lower, (*it.members, it.dropped))
 
 
-def _object_in(text: str | None) -> dict[str, Any]:
+def is_readable(text: str) -> bool:
+    return _object_in(text) is not None
+
+
+def _object_in(text: str | None) -> dict[str, Any] | None:
     try:
         found = json.loads(text or "")
         _written(found)  # Python reads NaN and 1e999, which are no JSON to write back.
     except (ValueError, RecursionError):
-        return {}
-    return found if isinstance(found, dict) else {}
+        return None
+    return found if isinstance(found, dict) else None
 
 
 def _others(table: object, owned: Sequence[str]) -> dict[str, Any]:

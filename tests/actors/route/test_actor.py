@@ -120,10 +120,10 @@ async def test_a_route_can_keep_its_variables_on_a_repository(yard):
 
 async def test_an_edited_variable_is_repaired_at_the_next_check_and_the_old_value_audited(yard):
     await route(yard)
-    for edit, repaired in (('{"linux": 7, "mac": "m1"}', {"mac": "m1"}), ("oops", {})):
+    for edit in ('{"linux": 7, "mac": "m1"}', '{"mac": "m1",}', "oops"):
         overwrite(yard, "RUNNER_POOLS", edit)
         await yard.wait(601)
-        assert variable(yard) == {"linux": "small"} | repaired
+        assert variable(yard) == {"linux": "small", "mac": "m1"}
         assert yard.audited("route.repair")[-1].details["was"] == edit
 
 

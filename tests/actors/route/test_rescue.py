@@ -1,6 +1,7 @@
 import pytest
 
 from actors.config import pools, routes
+from actors.problems.waiting import why_waiting
 from actors.route.account import accounts
 from actors.runtime import now
 from tests.actors.route.routed import backlog, moves, route, variable
@@ -159,3 +160,11 @@ async def test_a_rescue_ends_with_its_cause_and_stops_no_job(yard, edit):
     yard.github.finish(waiting[0])
     await yard.wait(30)
     assert [it.status for it in waiting] == ["completed", "in_progress", "queued", "queued"]
+
+
+async def test_a_job_that_waits_for_a_rescue_is_told_what_holds_the_pool(yard):
+    await fleet(yard, most=1)
+    *_, last = backlog(yard, 4)
+    await spill(yard)
+    why = why_waiting(yard.jobs[last.id], yard.fleet.snapshot, yard.fleet.board, now())
+    assert "rescuing it from small, and pool large is at its maximum" in why

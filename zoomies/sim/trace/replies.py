@@ -84,8 +84,9 @@ def _cells(job: dict[str, Any], run: dict[str, Any]) -> list[str]:
 
     page = _JOB_PAGE.search(cell("html_url", "url", "run_url"))
     labels = job.get("labels") or []
+    stepped = job.get("steps", True)  # `gh` names no runner, so only this tells.
     # GitHub gives a start even to a job that was cancelled in the queue.
-    untaken = job.get("conclusion") == "cancelled" and not job.get("runner_name", True)
+    untaken = job.get("conclusion") == "cancelled" and not job.get("runner_name", stepped)
     return [
         cell("id", "databaseId"),
         cell("run_id") or (page and page[2]) or cell("databaseId", of=run),

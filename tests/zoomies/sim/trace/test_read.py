@@ -166,6 +166,13 @@ def test_a_job_cancelled_in_the_queue_never_started(read):
     assert ([it.id for it in trace.jobs], trace.skipped) == ([1], 1)
 
 
+def test_a_cancelled_job_that_gh_prints_with_no_steps_never_started(read):
+    job = {"conclusion": "cancelled", "startedAt": at(5), "completedAt": at(9)}
+    jobs = [job | {"databaseId": 1, "steps": [{}]}, job | {"databaseId": 2, "steps": []}]
+    trace = read(json.dumps({"jobs": jobs}))
+    assert ([it.id for it in trace.jobs], trace.skipped) == ([1], 1)
+
+
 def test_a_run_as_gh_prints_it_arrives_when_it_started(read):
     url = "https://github.com/a/b/actions/runs/9/job/1"
     done = {"databaseId": 1, "name": "lint", "startedAt": at(5), "completedAt": at(9), "url": url}
