@@ -79,10 +79,17 @@ class PoolActor(Member):
         self._parting: object = None
 
     async def load(self) -> None:
-        store = self.world.store
-        self._stored = await store.open_runners(pool_id=self._id)
-        for job in await store.completed_jobs(HISTORY_LOADED, pool_id=self._id):
-            self._history.record(job)
+        self._stored = await self.world.store.open_runners(pool_id=self._id)
+        if self.world.snapshot.settings.scheduler.history_sizing == "on":
+            self._queue.learn(await self._read_history())
+        else:  # No runner depends on it, and a busy fleet's takes seconds to read.
+            self.spawn(self._read_history)
+
+    async def _read_history(self) -> History:
+        history = History()
+        for job in await self.world.store.completed_jobs(HISTORY_LOADED, pool_id=self._id):
+            history.record(job)
+        return history
 
     def start(self) -> None:
         self._configure()
@@ -145,6 +152,8 @@ class PoolActor(Member):
                     self.receive(m.JobChanged(job))
                 for track in reusable:
                     crew.rest(track)
+            case History():
+                self._queue.learn(message)
             case Rescue():
                 self._rescues.hear(message)
             case m.HostLost(host_id, reason):

@@ -53,6 +53,11 @@ class Queue:
         elif job.status == "completed" and self._history.record(job):
             self._recall(key_of(job))
 
+    def learn(self, older: History) -> None:
+        self._history.underlay(older)
+        for key in self._by_key:
+            self._recall(key)
+
     def ripen(self, queued_by: float) -> float | None:
         """Counts the jobs queued by then as demand. Returns when the next one was queued."""
         while self._green:

@@ -1,6 +1,7 @@
 """The `Store` port on a database, and the pruning of old history."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict
 from functools import cache
 from typing import Any
@@ -21,6 +22,7 @@ from zoomies.store.tables import documents, jobs, runners, samples, scaling_even
 from zoomies.store.writer import PROBE_EVERY, Commit, Writer
 
 PRUNED_AT_ONCE = 200
+PARSED_AT_ONCE = 25
 
 
 class SqlStore:
@@ -30,6 +32,7 @@ class SqlStore:
         self._database = database
         self._writer = writer
         self._key = key
+        self._one_history = trio.StrictFIFOLock()
         self.listings = listings
         self.epoch = epoch  # Higher at each opening, even if the clock went back.
         self.on_commit: Callable[[Sequence[Record]], None] = lambda records: None
@@ -114,7 +117,15 @@ class SqlStore:
             .order_by(jobs.c.closed_at.desc(), jobs.c.id.desc())
             .limit(limit)
         )
-        return [JOB.validate_json(body) for (body,) in reversed(await self._rows(last, {}))]
+        # Every pool asks for thousands as it starts, and neither commits nor the loop must wait.
+        await self._writer.run(lambda it: None, writes=False)
+        found: list[Job] = []
+        async with self._one_history if pool_id else nullcontext():
+            bodies = await self.listings.read(lambda it: it.scalars(last).all())
+            for start in range(0, len(bodies), PARSED_AT_ONCE):
+                found += map(JOB.validate_json, bodies[start : start + PARSED_AT_ONCE])
+                await trio.lowlevel.checkpoint()
+        return found[::-1]
 
     async def prune(self, jobs_before: float, runners_before: float) -> tuple[int, int]:
         """Deletes the jobs and runners that ended before these times, and counts each."""

@@ -1,4 +1,5 @@
 import pytest
+import trio
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -126,3 +127,23 @@ async def test_a_job_that_no_host_could_hold_is_named_and_holds_nothing_back(yar
     problems = find_problems(yard.fleet.snapshot, yard.fleet.board, now())
     assert "pool.history_unfit" in [it.code for it in problems]
     assert [it.allocation.source for it in yard.live()] == ["host"]
+
+
+async def test_a_restart_in_shadow_starts_runners_before_the_history_is_read(yard, monkeypatch):
+    async def slowly(limit, **match):
+        await trio.sleep(100 if "pool_id" in match else 0)
+        return await read(limit, **match)
+
+    await yard.host(**SMALL)
+    pool = await yard.pool(max_runners=1)
+    await run(yard, 3000)
+    for host in yard.bed.hosts.values():
+        host.engine.on_job = lambda runner, job: None
+    read = yard.fleet.world.store.completed_jobs
+    monkeypatch.setattr(yard.fleet.world.store, "completed_jobs", slowly)
+    await yard.restart()
+    first, _ = yard.queue(name="build", count=2)
+    await yard.wait(60)
+    assert (first.status, yard.fleet.board.pools[pool.id].needs) == ("in_progress", ())
+    await yard.wait(41)
+    assert [it.memory_mb for it in yard.fleet.board.pools[pool.id].needs] == [3648]

@@ -14,6 +14,7 @@ from zoomies.api.caller import Caller
 from zoomies.api.views.agents import JoinCommands, UpdateView, update_view
 from zoomies.api.views.common import Moment, cores, measured
 
+_TYPED = tuple(HostSpec.model_fields)
 UNHEARD = HostStatus(silent_since=0.0)
 
 
@@ -60,7 +61,7 @@ def host_view(host: Host, caller: Caller) -> HostView:
     committed = board.committed.get(host.id) or Committed()
     effective = throttled_slots(shape.slots, status.rung)
     return HostView.model_construct(
-        **{key: getattr(host, key) for key in HostSpec.model_fields},
+        **{key: getattr(host, key) for key in _TYPED},
         id=host.id,
         embedded=host.embedded,
         machine=host.machine,
