@@ -10,7 +10,7 @@ demo: .venv/installed
 
 # The end-to-end tests go last and alone: a real agent holds back on a machine that is saturated.
 test: .venv/installed-dev
-	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --ignore tests/e2e $(ARGS)
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder --ignore tests/e2e $(ARGS)
 	$(BIN)/pytest -q -n 2 --dist loadfile tests/e2e $(ARGS)
 
 lint: .venv/installed-dev

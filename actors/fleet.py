@@ -196,10 +196,17 @@ async def open_fleet(
     """Runs a controller's actors. `environment` holds the settings that win over stored ones."""
 
     def crashed(crash: Crash) -> None:
+        if isinstance(cause := first_cause(crash.error), Conflict) and not fleet.ready.is_set():
+            unreadable.append(cause)  # No restart would mend it.
+            return fleet.ready.set()
         note_crash(world.board, crash)
-        on_crash(crash)
+        return on_crash(crash)
 
+    unreadable: list[Conflict] = []
     async with open_stage(crashed) as stage:
         fleet = Fleet(world, stage, environment)
         await fleet.ready.wait()
-        yield fleet
+        if not unreadable:
+            yield fleet
+    if unreadable:
+        raise unreadable[0]

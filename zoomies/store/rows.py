@@ -3,10 +3,11 @@
 import json
 
 from cryptography.fernet import Fernet
-from pydantic import SecretStr, TypeAdapter
+from pydantic import SecretStr, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from actors.model.chronicle import ScalingEvent
+from actors.model.errors import Conflict
 from actors.model.event import Event
 from actors.model.host import Host, Throttle
 from actors.model.job import Job
@@ -96,7 +97,15 @@ def document_row(document: Document, key: Fernet) -> Row:
 
 
 def read_document(kind: type[D], sealed: bool, body: bytes, key: Fernet) -> D:
-    return kind.model_validate(json.loads(key.decrypt(body) if sealed else body))
+    try:
+        return kind.model_validate(json.loads(key.decrypt(body) if sealed else body))
+    except ValidationError as failure:
+        place = ".".join(map(str, (kind.__name__, *failure.errors()[0]["loc"])))
+        raise Conflict(
+            "newer_database",
+            f"this release cannot read the stored {place}, which a newer one may have written: "
+            "upgrade Zoomies, or restore a backup from this release",
+        ) from None
 
 
 def _reveal(value: object) -> object:

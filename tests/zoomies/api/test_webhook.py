@@ -22,7 +22,7 @@ def queued(daemon, repository="app"):
     job = daemon.github.queue(["self-hosted", "ci"], repository=repository)
     payload = daemon.github.payload(job)
     # GitHub does not list it under this id, so no poll can find it either.
-    payload["workflow_job"]["id"] = 1000 + job.id
+    payload["workflow_job"] = payload["workflow_job"] | {"id": 1000 + job.id}
     return 1000 + job.id, json.dumps(payload).encode()
 
 

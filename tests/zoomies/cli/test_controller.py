@@ -3,16 +3,19 @@
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
+import trio
 
 from actors.model.errors import Conflict, Invalid
 from tests.daemon import open_daemon, until
 from zoomies.controller import open_controller
 from zoomies.environment import settings_from
+from zoomies.store import open_store
 
 PROGRAM = [sys.executable, "-c", "from zoomies.cli.main import main; main()"]
 
@@ -163,3 +166,16 @@ def test_a_crash_is_logged_with_its_traceback_and_no_locals():
     log = run("unused", program=[sys.executable, "-c", script], KEPT="hunter2").stderr
     assert "ZeroDivisionError" in log and "Traceback" in log
     assert "hunter2" not in log and "\x1b" not in log
+
+
+def test_a_stored_record_that_it_cannot_read_stops_it_with_the_cause(tmp_path):
+    async def make():
+        async with open_store(tmp_path):
+            pass
+
+    trio.run(make)
+    with closing(sqlite3.connect(tmp_path / "zoomies.db")) as database, database:
+        database.execute("INSERT INTO documents VALUES ('Host', 'h', 0, ?)", [b'{"id": "h"}'])
+    ran = run(tmp_path, "controller", "--listen", "127.0.0.1:0", "--no-agent")
+    assert (ran.returncode, "Traceback" in ran.stderr) == (1, False)
+    assert "cannot read the stored Host" in ran.stderr

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import trio
 
-from actors.config import hosts, updates
+from actors.config import hosts
 from actors.model.checkup import Check
 from actors.model.host import Machine
 from actors.model.update import Updater
@@ -13,6 +13,7 @@ from actors.model.views import Condition
 from actors.runtime import now
 from tests.daemon import until
 from tests.zoomies.web.visitor import PASSWORD, stranger, visitor_as
+from transport.link.client import LinkClient
 
 
 async def test_hosts_are_paged_and_found_by_label_and_state(daemon, owner):
@@ -47,10 +48,13 @@ async def test_a_finding_brings_the_next_step_which_follows_the_cordon(daemon, o
     assert "It is idle and cordoned" in (await owner.open("/hosts/one")).words
 
 
-async def test_an_admin_gets_the_update_row_and_an_operator_the_command(daemon, owner):
+async def test_an_admin_gets_the_update_row_and_an_operator_the_command(daemon, owner, monkeypatch):
+    send, helper = LinkClient.send, Updater(means="helper")
+    monkeypatch.setattr(
+        LinkClient, "send", lambda link, it: send(link, replace(it, updater=helper))
+    )
     await daemon.join(version="0.0.1")
-    id = daemon.fleet.snapshot.host("one").id
-    await daemon.fleet.edit(lambda draft: updates.heard(draft, id, Updater(means="helper")))
+    id = (await until(lambda: (it := daemon.fleet.snapshot.host("one")).updater and it)).id
     assert "Updating is off" in (await owner.open("/hosts")).words
     await owner.send("/settings?section=updates", {"updates.mode": "manual"})
     async with visitor_as(daemon, "operator") as operator:
