@@ -7,7 +7,7 @@ import socket
 import ssl
 from collections import OrderedDict
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from functools import partial
 from typing import Any
 
@@ -156,7 +156,8 @@ async def _turn_away(stream: trio.SocketStream, most: int, unread: bool) -> None
         f"content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n"
     )
     gone = suppress(trio.BrokenResourceError, trio.ClosedResourceError, trio.BusyResourceError)
-    with stream.socket, gone, trio.move_on_after(PARTING):
+    # A socket's own `with` does not wake its reader, who would block the next to get its number.
+    with closing(stream.socket), gone, trio.move_on_after(PARTING):
         await stream.send_all(head.encode() + body)
         while unread and await stream.receive_some():  # Or closing would reset the connection.
             pass

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from actors.installation import jobs
-from tests.daemon import open_daemon
+from tests.daemon import open_daemon, until
 from transport.link.protocol import REPORT_PATH
 from zoomies.api import admission, server
 from zoomies.api.admission import A_SECOND, BURST, CALLERS_REMEMBERED, Allowances
@@ -49,6 +49,18 @@ async def connect(daemon, stack):
     return await stack.enter_async_context(await trio.open_tcp_stream("127.0.0.1", port))
 
 
+def readers_of_closed_sockets():
+    def tasks(parent):
+        for child in (it for nursery in parent.child_nurseries for it in nursery.child_tasks):
+            yield child
+            yield from tasks(child)
+
+    every = tasks(trio.lowlevel.current_root_task())
+    frames = (frame for task in every for frame, _ in task.iter_await_frames())
+    streams = (it.f_locals["stream"] for it in frames if it.f_code.co_name == "converse")
+    return [it for it in streams if it.socket.fileno() < 0]
+
+
 async def test_at_the_limit_an_idle_connection_gives_way_or_else_the_new_one(daemon, monkeypatch):
     async def busy():
         stream = await connect(daemon, stack)
@@ -65,6 +77,7 @@ async def test_at_the_limit_an_idle_connection_gives_way_or_else_the_new_one(dae
         for answer in (await idle.receive_some(), await busy()):
             head, _, body = answer.partition(b"\r\n\r\n")
             assert b" 503 " in head and "limit of 2" in json.loads(body)["error"]["message"]
+        await until(lambda: not readers_of_closed_sockets())
 
 
 async def test_an_idle_connection_is_closed_and_one_with_a_request_is_not(tmp_path, monkeypatch):
