@@ -4,6 +4,7 @@ import json
 from contextlib import AsyncExitStack
 
 import trio
+import trio.testing
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -73,11 +74,12 @@ async def test_at_the_limit_an_idle_connection_gives_way_or_else_the_new_one(dae
     async with AsyncExitStack() as stack:
         assert b" 100 " in await busy()
         idle = await connect(daemon, stack)
+        await trio.testing.wait_all_tasks_blocked(0.05)
         assert b" 100 " in await busy()
+        await until(lambda: not readers_of_closed_sockets(), 5)
         for answer in (await idle.receive_some(), await busy()):
             head, _, body = answer.partition(b"\r\n\r\n")
             assert b" 503 " in head and "limit of 2" in json.loads(body)["error"]["message"]
-        await until(lambda: not readers_of_closed_sockets())
 
 
 async def test_an_idle_connection_is_closed_and_one_with_a_request_is_not(tmp_path, monkeypatch):
