@@ -199,7 +199,7 @@ class GitHubSettings(Spec):
 class ServerSettings(Spec):
     bind: Annotated[str, AfterValidator(_address)] = "127.0.0.1:8080"
     """The address that the controller listens on, from its next start."""
-    external_url: Annotated[str, Field(pattern=r"^(https?://[\w.:/\[\]~-]+)?$")] = ""
+    external_url: Annotated[str, Field(pattern=r"^(https?://[A-Za-z0-9_.:/\[\]~-]+)?$")] = ""
     """The address that new hosts are given. Empty takes the one that the caller came by."""
 
 
