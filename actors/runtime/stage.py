@@ -137,10 +137,17 @@ class Stage:
                 await trio.lowlevel.checkpoint()
                 continue
             self._asleep_until = self._alarms[0][0] if self._alarms else math.inf
+            seconds = max(self._asleep_until - now(), 0)
+            if self.leap(seconds):
+                continue
             self._asleep = trio.lowlevel.current_task()
             # Being rescheduled by `_rouse` costs a fraction of being cancelled.
-            with trio.move_on_after(max(self._asleep_until - now(), 0)):
+            with trio.move_on_after(seconds):
                 await trio.lowlevel.wait_task_rescheduled(self._wake_for_cancel)
+
+    def leap(self, seconds: float) -> bool:
+        """Whether that time has been skipped, as only a virtual clock's can be."""
+        return False
 
     def _ring(self) -> None:
         """Leaves a live alarm at the head, so that none which was put off ends a sleep."""

@@ -117,6 +117,8 @@ def covers(left: Size, size: Size) -> bool:
 
 
 def reduced_to(offer: Offer, left: Size) -> Size:
+    if covers(left, offer.charge):
+        return offer.charge
     return Size(min(offer.charge.cpus, left.cpus), min(offer.charge.memory_mb, left.memory_mb))
 
 

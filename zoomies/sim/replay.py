@@ -100,8 +100,10 @@ class _Replay:
         self._vendors = [SimVendor(bed, it, arrivals.start) for it in simulation.vendors]
         arrivals.begin(next((it.labels for it in pools), next(routes, ("self-hosted",))))
         while await self._can_progress():
+            bed.stage.leaps = True
             with trio.move_on_after(LOOK_EVERY) as self._nap:
                 await trio.sleep_forever()
+            bed.stage.leaps = False
         self._over = True
         outcome = Outcome(
             config=scene.config,

@@ -12,6 +12,7 @@ from functools import partial
 from random import Random
 
 import trio
+import trio.testing
 
 from actors.agent.actor import AgentActor
 from actors.fleet import Fleet, note_crash
@@ -61,6 +62,19 @@ class SimHost:
 
 class TimedStage(Stage):
     placement_s = 0.0  # The real time that the scheduler and placement have taken.
+    leaps = False  # Never while a task waits for all others to block, which a leap would put off.
+
+    def leap(self, seconds: float) -> bool:
+        """Most waits are for a heartbeat, and Trio's own jump costs more than handling one."""
+        if not self.leaps:
+            return False
+        clock, others = trio.lowlevel.current_clock(), trio.lowlevel.current_statistics()
+        waiting = others.tasks_runnable or others.run_sync_soon_queue_size
+        if waiting or others.seconds_to_next_deadline <= seconds:
+            return False
+        assert isinstance(clock, trio.testing.MockClock)
+        clock.jump(seconds)
+        return True
 
     def deliver(self, address: Address) -> int:
         if address.name not in ("scheduler", "placement"):
