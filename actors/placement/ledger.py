@@ -7,7 +7,7 @@ serves all pools, and a placement looks at the head of a few lists and not at ev
 from __future__ import annotations
 
 from bisect import bisect_left, insort
-from collections import Counter
+from collections import Counter, deque
 from typing import NamedTuple
 
 from actors.model.host import Host
@@ -16,25 +16,30 @@ from actors.model.views import Cause, Committed
 from actors.placement.messages import HostView
 from actors.sizing.shape import UNBOUNDED, Shape, reserve_of, spare_disk, throttled_slots
 
+RISES_KEPT = 256
 Rank = tuple[float, int, str, "Seat"]
 
 
 class Level:
-    """The groups of one score. `gains` counts the times that any of their hosts gained room."""
+    """The groups of one score. One rises when a host of it gains room or moves up its list."""
 
-    __slots__ = ("gains",)
+    __slots__ = ("risen", "rises")
 
     def __init__(self) -> None:
-        self.gains = 0
+        self.rises = 0
+        self.risen: deque[Group] = deque(maxlen=RISES_KEPT)  # The newest first.
+
+    def note(self, group: Group) -> None:
+        self.rises += 1
+        self.risen.appendleft(group)
 
 
 class Group:
-    __slots__ = ("closed", "gains", "level", "open", "seats", "shape")
+    __slots__ = ("closed", "level", "open", "seats", "shape")
 
     def __init__(self, shape: Shape, level: Level) -> None:
         self.shape = shape
         self.level = level
-        self.gains = 0
         self.seats = 0
         self.open: list[Rank] = []
         self.closed: Counter[Cause] = Counter()
@@ -138,8 +143,7 @@ class Ledger:
 
     def _gain(self, seat: Seat) -> None:
         if seat.rank and seat.group:
-            seat.group.gains += 1
-            seat.group.level.gains += 1
+            seat.group.level.note(seat.group)
             self.gained[seat.id] = seat
 
     def _leave(self, seat: Seat) -> None:
@@ -155,6 +159,7 @@ class Ledger:
         group, view, committed = seat.group, seat.view, seat.committed
         if not group or not seat.host:
             return
+        was = seat.rank
         _unindex(seat, group)
         shape = group.shape
         cpus, memory_mb = shape.allocatable
@@ -174,6 +179,8 @@ class Ledger:
         spare = part(seat.left_cpus, cpus, by_slot) + part(left, memory_mb, by_slot)
         seat.rank = (round(spare if self.packing else -spare, 9), -seat.free, seat.id, seat)
         insort(group.open, seat.rank)
+        if not was or seat.rank < was:
+            group.level.note(group)
 
 
 def part(amount: int, allocatable: int, otherwise: float) -> float:

@@ -6,16 +6,17 @@ A host that holds the full charge always beats one that holds only a reduced run
 
 from __future__ import annotations
 
+import heapq
 from collections import Counter
 from collections.abc import Container
-from itertools import groupby
+from itertools import count, groupby, islice
 from typing import NamedTuple
 
 from actors.model.platform import Platform
 from actors.model.runner import Allocation
 from actors.model.settings import HostOrder
 from actors.model.views import Cause
-from actors.placement.ledger import Group, Ledger, Level, Seat, part
+from actors.placement.ledger import RISES_KEPT, Group, Ledger, Level, Rank, Seat, part
 from actors.sizing.appetite import Appetite
 from actors.sizing.exclusion import Code, Exclusion
 from actors.sizing.offer import Offer, allocate, covers, offer_for, raised_to, reduced_to
@@ -31,6 +32,7 @@ CAUSES: dict[Code, Cause] = {
     "thin": "too_small",
     "too_small": "too_small",
 }
+_serial = count()
 
 
 class Wish(NamedTuple):
@@ -40,9 +42,9 @@ class Wish(NamedTuple):
 
 
 class Dish:
-    """The runner's cost in one group. `spent` is the group's `gains` when it last had no room."""
+    """The runner's cost in one group."""
 
-    __slots__ = ("allocation", "bars", "charge", "costs", "group", "offer", "shared", "spent")
+    __slots__ = ("allocation", "bars", "charge", "costs", "group", "offer", "shared")
 
     def __init__(self, wish: Wish, group: Group, offer: Offer) -> None:
         appetite, _, need = wish
@@ -62,7 +64,6 @@ class Dish:
             self.charge.memory_mb, memory_mb, slot
         )
         self.allocation: Allocation | None = None
-        self.spent = [-1, -1]
 
     def left(self, seat: Seat) -> Size:
         return Size(seat.left_cpus, self.memory_left(seat))
@@ -86,11 +87,70 @@ class Dish:
         return None if covers(left, self.bars[1]) else "history"
 
 
-class Tier:
-    __slots__ = ("dishes", "level", "spent")
+Head = tuple[tuple[object, ...], int, Rank, Dish]  # Its key, a tie-break, and the host as it was.
 
-    def __init__(self, level: Level, dishes: list[Dish]) -> None:
-        self.level, self.dishes, self.spent = level, dishes, [-1, -1]
+
+class Tier:
+    """The dishes of one score, and a heap of each one's best host.
+
+    A host that got worse is put right when it comes to the top, and one that got better is pushed
+    again. So no dish's best is ever better than its entry, and a top that is current is the best.
+    """
+
+    __slots__ = ("_dishes", "_heads", "_level", "_order", "_reduced", "_seen")
+
+    def __init__(
+        self, level: Level, dishes: dict[Group, Dish], order: HostOrder, reduced: bool
+    ) -> None:
+        self._level, self._dishes, self._order, self._reduced = level, dishes, order, reduced
+        self._heads: list[Head] = []
+        self._seen = -RISES_KEPT - 1
+
+    def best(self, skip: Container[str]) -> Head | None:
+        if self._seen != self._level.rises:
+            self._catch_up()
+        heads = self._heads
+        while heads and (rank := heads[0][2]) is not rank[3].rank:
+            if fresh := self._head(heads[0][3]):
+                heapq.heapreplace(heads, fresh)
+            else:
+                heapq.heappop(heads)
+        if heads and heads[0][2][2] in skip:
+            others = (self._head(it, skip) for it in self._dishes.values())
+            return min(filter(None, others), default=None)
+        return heads[0] if heads else None
+
+    def _catch_up(self) -> None:
+        level, dishes = self._level, self._dishes
+        behind, self._seen = level.rises - self._seen, level.rises
+        if behind > RISES_KEPT or len(self._heads) > 2 * len(dishes):
+            self._heads = sorted(filter(None, map(self._head, dishes.values())))
+            return
+        for group in dict.fromkeys(islice(level.risen, behind)):
+            if group in dishes and (head := self._head(dishes[group])):
+                heapq.heappush(self._heads, head)
+
+    def _head(self, dish: Dish, skip: Container[str] = ()) -> Head | None:
+        (cpus, memory_mb), disk_mb, order = (
+            dish.bars[self._reduced],
+            dish.offer.disk_mb,
+            self._order,
+        )
+        for rank in dish.group.open:
+            spare, fewer_free, id, seat = rank
+            if (
+                seat.left_cpus < cpus
+                or seat.left_disk < disk_mb
+                or (seat.left_memory < memory_mb and dish.memory_left(seat) < memory_mb)
+                or id in skip
+            ):
+                continue
+            after = spare - dish.costs if order == "best_fit" else spare + dish.costs
+            key: tuple[object, ...] = ((after + 5e-8) // 1e-7, fewer_free, id)
+            if order == "largest_standard":
+                key = (-dish.charge.cpus, -dish.charge.memory_mb, *key)
+            return key, next(_serial), rank, dish
+        return None
 
 
 class Menu:
@@ -100,7 +160,6 @@ class Menu:
         self.wish = wish
         self.dishes: dict[Group, Dish] = {}
         self._excluded: list[tuple[Group, Cause]] = []
-        self._order = order
         for shape, group in ledger.groups.items():
             offer = offer_for(wish.appetite, shape)
             if not wish.platform.admits(shape.platform):  # No other change would help.
@@ -110,12 +169,22 @@ class Menu:
             else:
                 self.dishes[group] = Dish(wish, group, offer)
         ranked = sorted(self.dishes.values(), key=lambda dish: -dish.group.shape.score)
-        by_level = groupby(ranked, lambda dish: dish.group.level)
-        self._tiers = [Tier(level, list(dishes)) for level, dishes in by_level]
-        self._reducible = any(dish.bars[0] != dish.bars[1] for dish in ranked)
+        levels = [
+            (level, {dish.group: dish for dish in dishes})
+            for level, dishes in groupby(ranked, lambda dish: dish.group.level)
+        ]
+        reducible = any(dish.bars[0] != dish.bars[1] for dish in ranked)
+        self._tiers = [
+            Tier(level, dishes, order, reduced)
+            for reduced in (False, True)[: 1 + reducible]
+            for level, dishes in levels
+        ]
 
     def choose(self, skip: Container[str] = ()) -> tuple[Seat, Dish] | None:
-        return self._best(0, skip) or (self._best(1, skip) if self._reducible else None)
+        for tier in self._tiers:
+            if head := tier.best(skip):
+                return head[2][3], head[3]
+        return None
 
     def allocation(self, seat: Seat, dish: Dish) -> Allocation:
         appetite, shape, (cpus, memory_mb) = self.wish.appetite, dish.group.shape, dish.charge
@@ -140,37 +209,3 @@ class Menu:
             for rank in group.open:
                 counts[dish.shortage(rank[3]) or "kept"] += 1
         return +counts
-
-    def _best(self, reduced: int, skip: Container[str]) -> tuple[Seat, Dish] | None:
-        sign, by_size = -1 if self._order == "best_fit" else 1, self._order == "largest_standard"
-        for tier in self._tiers:
-            if tier.spent[reduced] == tier.level.gains:
-                continue
-            best, best_key, all_spent = None, None, True
-            for dish in tier.dishes:
-                group = dish.group
-                if dish.spent[reduced] == group.gains:
-                    continue
-                (cpus, memory_mb), disk_mb, spent = dish.bars[reduced], dish.offer.disk_mb, True
-                for spare, fewer_free, id, seat in group.open:
-                    if (
-                        seat.left_cpus < cpus
-                        or seat.left_disk < disk_mb
-                        or (seat.left_memory < memory_mb and dish.memory_left(seat) < memory_mb)
-                    ):
-                        continue
-                    spent = all_spent = False
-                    if id in skip:
-                        continue
-                    size = (-dish.charge.cpus, -dish.charge.memory_mb) if by_size else ()
-                    key = size, (spare + sign * dish.costs + 5e-8) // 1e-7, fewer_free, id
-                    if best_key is None or key < best_key:
-                        best, best_key = (seat, dish), key
-                    break
-                if spent:
-                    dish.spent[reduced] = group.gains
-            if best:
-                return best
-            if all_spent:
-                tier.spent[reduced] = tier.level.gains
-        return None

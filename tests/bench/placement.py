@@ -6,6 +6,7 @@ Pools and hosts are played by this script, so that only those two actors are on 
 """
 
 import argparse
+import gc
 import time
 from functools import partial
 from random import Random
@@ -24,6 +25,7 @@ from actors.runtime import Actor, open_stage
 from actors.scheduler.actor import SchedulerActor
 from actors.scheduler.messages import Demand
 from actors.world import World
+from zoomies.controller import YOUNG_OBJECTS
 
 POOLS = 100
 
@@ -112,4 +114,5 @@ if __name__ == "__main__":
     parser.add_argument("--kinds", type=int, default=0, help="kinds of machine; 0: no two alike")
     parser.add_argument("--order", default="headroom")
     parser.add_argument("--seed", type=int, default=0)
+    gc.set_threshold(YOUNG_OBJECTS)  # As in the controller.
     trio.run(run, parser.parse_args())
