@@ -64,8 +64,9 @@ class Condition(NamedTuple):
 UNCHECKED = Condition()
 
 
-@dataclass(frozen=True, slots=True)
-class HostStatus:
+class HostStatus(NamedTuple):
+    """Made at every heartbeat, and a frozen dataclass takes several times as long."""
+
     silent_since: float  # When it was last heard, or else when we began to listen.
     health: Health = "unknown"  # Unknown until it has been heard, or waited for, since our start.
     seen_at: float | None = None
@@ -76,7 +77,7 @@ class HostStatus:
     strays: int = 0  # Runners that the agent has and no pool does.
     images: tuple[ImageState, ...] = ()
     runners: tuple[Observed, ...] = ()  # As its agent last reported them.
-    findings: Findings = field(default_factory=Findings)
+    findings: Findings = Findings()
     condition: Condition = UNCHECKED
 
 

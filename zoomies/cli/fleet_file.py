@@ -30,6 +30,7 @@ def check(file: File, as_json: AsJson = False) -> None:
     try:
         _check(file, as_json)
     finally:
+        gc.freeze()  # Or the first collection would walk them all.
         gc.enable()
 
 

@@ -40,7 +40,7 @@ async def test_a_finding_brings_the_next_step_which_follows_the_cordon(daemon, o
     id, statuses = daemon.fleet.snapshot.host("one").id, daemon.fleet.board.hosts
     found = Condition((Check("disk.space", "warning", "4 GB is free", "free some"),), now())
     await trio.sleep(0.02)  # Pages share a reading of the problems for a moment.
-    statuses[id] = replace(statuses[id], condition=found, rung=1, throttle_reason="it is busy")
+    statuses[id] = statuses[id]._replace(condition=found, rung=1, throttle_reason="it is busy")
     page = await owner.open("/hosts/one")
     assert 'id="check-disk.space"' in page.html
     assert "Cordon this host" in page.words and "It is busy. Lift the throttle" in page.words
