@@ -32,7 +32,7 @@ from zoomies.sim.routes import PREFIX
 from zoomies.sim.testbed import BEGINNING, SimHost, Testbed, open_testbed
 from zoomies.sim.trace import Trace
 from zoomies.sim.vendors import SimVendor
-from zoomies.sim.virtual_time import run_virtually
+from zoomies.sim.virtual_time import Leaper, run_virtually
 
 GITHUB_COM = "https://api.github.com"  # The stand-in answers to it in this process.
 LOOK_EVERY = 240.0
@@ -87,6 +87,7 @@ class _Replay:
             self._scene,
             self._file.simulation,
         )
+        leaper = Leaper()
         await self._build()
         faults = list(simulation.faults)
         if self._options.chaos:
@@ -100,10 +101,10 @@ class _Replay:
         self._vendors = [SimVendor(bed, it, arrivals.start) for it in simulation.vendors]
         arrivals.begin(next((it.labels for it in pools), next(routes, ("self-hosted",))))
         while await self._can_progress():
-            bed.stage.leaps = True
+            bed.stage.leaper = leaper
             with trio.move_on_after(LOOK_EVERY) as self._nap:
                 await trio.sleep_forever()
-            bed.stage.leaps = False
+            bed.stage.leaper = None
         self._over = True
         outcome = Outcome(
             config=scene.config,

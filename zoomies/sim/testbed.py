@@ -12,7 +12,6 @@ from functools import partial
 from random import Random
 
 import trio
-import trio.testing
 
 from actors.agent.actor import AgentActor
 from actors.fleet import Fleet, note_crash
@@ -31,6 +30,7 @@ from zoomies.sim.agenda import Agenda
 from zoomies.sim.github.hook import Delivery
 from zoomies.sim.host import SimEngine, SimSite
 from zoomies.sim.store import MemoryStore
+from zoomies.sim.virtual_time import Leaper
 
 BEGINNING = 1_700_000_000.0
 # What becomes of a message: the delay of each copy that arrives. One that is lost has none.
@@ -62,19 +62,10 @@ class SimHost:
 
 class TimedStage(Stage):
     placement_s = 0.0  # The real time that the scheduler and placement have taken.
-    leaps = False  # Never while a task waits for all others to block, which a leap would put off.
+    leaper: Leaper | None = None
 
     def leap(self, seconds: float) -> bool:
-        """Most waits are for a heartbeat, and Trio's own jump costs more than handling one."""
-        if not self.leaps:
-            return False
-        clock, others = trio.lowlevel.current_clock(), trio.lowlevel.current_statistics()
-        waiting = others.tasks_runnable or others.run_sync_soon_queue_size
-        if waiting or others.seconds_to_next_deadline <= seconds:
-            return False
-        assert isinstance(clock, trio.testing.MockClock)
-        clock.jump(seconds)
-        return True
+        return self.leaper is not None and self.leaper.leap(seconds)
 
     def deliver(self, address: Address) -> int:
         if address.name not in ("scheduler", "placement"):
