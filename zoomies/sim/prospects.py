@@ -24,6 +24,10 @@ class Prospects:
         """GitHub hands a job to any runner that has its labels, whichever pool it was meant for."""
         return not any(map(self._fits, self._candidates(labels)))
 
+    def may_be_stranded(self, labels: tuple[str, ...]) -> bool:
+        """GitHub assigns a job to any scale set that carries it, even one with no host."""
+        return any(it.pool.scale_set and not self._fits(it) for it in self._candidates(labels))
+
     def _fits(self, candidate: Candidate) -> list[Fit]:
         fits = self._survey.fits(candidate.pool)
         return [it for it in fits if it.room and candidate.platform.admits(it.kind.shape.platform)]

@@ -9,6 +9,7 @@ from actors.model.units import format_duration
 from zoomies.sim.checkers.checker import Checker, Scene
 
 SETTLED_AFTER = 30.0
+SET_LAG = 5.0  # A scale set's load comes by its messages, whose times differ from webhooks'.
 SLACK = 0.001
 
 
@@ -42,8 +43,12 @@ class Flapping(Checker):
     def _is_unhurried(self, route: Route, event: Event) -> bool:
         """Whether the member that the route left had too few waited jobs to be a reason."""
         label, by = str(event.details["from"]).lower(), event.at - route.waited_after + SLACK
+        pools = self.scene.config.pools_for(route, label)
+        lag = SET_LAG * any(it.scale_set for it in pools)
         waited = sum(
-            it.status == "queued" and it.queued_at <= by and label in map(str.lower, it.labels)
+            (it.status == "queued" or bool(lag and (it.started_at or 0) > event.at - lag))
+            and it.queued_at <= by + lag
+            and label in map(str.lower, it.labels)
             for it in self.scene.bed.store.job_rows.values()
         )
         return waited < route.spill_waited and self.scene.faults.calm_for >= SETTLED_AFTER

@@ -31,7 +31,7 @@ class Service(Checker):
             return
         prospects, judged = Prospects(scene.config), set[tuple[str, ...]]()
         for visit in arrivals.queued.values():
-            if visit.labels in judged:
+            if visit.labels in judged or prospects.may_be_stranded(visit.labels):
                 continue
             judged.add(visit.labels)
             waited = min(stalled, arrivals.elapsed - visit.job.arrives)
