@@ -31,9 +31,11 @@ class Service(Checker):
             return
         prospects, judged = Prospects(scene.config), set[tuple[str, ...]]()
         for visit in arrivals.queued.values():
-            if visit.labels in judged or prospects.may_be_stranded(visit.labels):
+            if visit.labels in judged:
                 continue
             judged.add(visit.labels)
+            if prospects.may_be_stranded(visit.labels):
+                continue
             waited = min(stalled, arrivals.elapsed - visit.job.arrives)
             pool = prospects.pool_for(visit.labels)
             if pool and waited >= self.patience(pool) and self._fits(prospects, pool, visit.labels):
