@@ -17,7 +17,9 @@ CONFIG = """#!/bin/sh
 echo "$* $ACTIONS_RUNNER_INPUT_LABELS $ACTIONS_RUNNER_INPUT_RUNNERGROUP"
 [ "$ACTIONS_RUNNER_INPUT_TOKEN" = hush-hush ] || exit 4
 """
-SNOOP = 'cat "$SSL_CERT_FILE"; cat /proc/$$/environ /proc/$PPID/environ | tr "\\0" "\\n"; exit 3'
+# One stream, because an engine keeps no order between two. In a container the job has no parent.
+SNOOP = """exec 2>&1; cat "$SSL_CERT_FILE"
+cat /proc/$$/environ /proc/$PPID/environ | tr "\\0" "\\n"; exit 3"""
 CONFIGURED = "--unattended --no-default-labels --disableupdate ci,linux zoomies"
 
 
