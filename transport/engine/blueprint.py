@@ -191,7 +191,9 @@ class Blueprint:
                 entry = tarfile.TarInfo(AUTHORITIES.lstrip("/"))
                 entry.size = len(self.authorities)
                 tar.addfile(entry, io.BytesIO(self.authorities))
-        return archive.getvalue()
+            end = archive.tell() + 2 * tarfile.BLOCKSIZE
+        # Podman stops reading at the two blocks that end a tar, and may fail on padding after them.
+        return archive.getvalue()[:end]
 
     def _shared_binds(self) -> list[str]:
         """Mounted at the same path in both containers, since the daemon resolves a job's binds."""

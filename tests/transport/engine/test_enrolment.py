@@ -1,6 +1,8 @@
 """Runners that register themselves, and the CAs that runners are given."""
 
 # ruff: noqa: F401, F811 (Fixtures are imported.)
+import io
+import tarfile
 from dataclasses import replace
 
 import pytest
@@ -10,6 +12,7 @@ from actors.model.runner import Exit
 from tests.engines import engine
 from tests.transport.engine.launches import JOB, agent_on, launch, run
 from tests.transport.engine.test_processes import github, state, tarball
+from transport.engine.blueprint import Blueprint
 from transport.engine.processes import ProcessEngine
 
 ENROLMENT = Enrolment("https://github.invalid/acme", "hush-hush", ("ci", "linux"), "zoomies")
@@ -51,3 +54,11 @@ async def test_a_container_is_configured_first_and_its_job_finds_the_ca_but_no_t
     image = engine.image(JOB, files={"home/runner/config.sh": CONFIG})
     async with agent_on(engine, tmp_path, ca_file=ca_file) as agent:
         await check(agent, launch(engine.backend, image, job=SNOOP))
+
+
+def test_what_is_copied_into_a_container_has_no_padding_for_podman_to_fail_on():
+    archive = Blueprint("host_1", launch("podman"), authorities=b"a private CA").furnishing()
+    header, content, end = 512, 512, 1024
+    assert archive[header + content :] == bytes(end)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        assert [tar.extractfile(it).read() for it in tar] == [b"a private CA"]
