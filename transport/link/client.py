@@ -19,6 +19,7 @@ from transport.link.protocol import JOIN_PATH, POLL, REPORT_PATH
 
 MOST_IN_FLIGHT = 3
 GRACE = 1.0  # How long the agent has to send a report that it owes, before it is asked for one.
+HEAD_START = 0.01  # For runners, over the report of them. What they do by then shares that report.
 BRIEF = 1.0  # A poll that ends sooner than this was never really parked.
 DENIED_WAIT = 30.0
 JOIN_WAIT = 30.0
@@ -147,6 +148,8 @@ class LinkClient:
         if newest:
             self._quiet_at = now + GRACE if orders else now
         if orders:
+            if orders.start:
+                self._paused_until = max(self._paused_until, now + HEAD_START)
             on_orders(orders)
         self._idle.cancel()
 

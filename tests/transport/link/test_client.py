@@ -14,6 +14,7 @@ from structlog.testing import capture_logs
 from actors.model.errors import Invalid, Refused
 from actors.model.frames import NO_STAMP, Joined, JoinRequest, Orders, Report
 from actors.model.host import Machine
+from tests.transport.engine.launches import launch
 from transport.link import client as client_module
 from transport.link.client import MOST_IN_FLIGHT, LinkClient, join, retry_wait
 from transport.link.protocol import JOIN_PATH, REPORT_PATH
@@ -100,6 +101,19 @@ async def test_orders_arrive_and_are_answered_by_exactly_one_report(controller, 
     await controller.heard(1, 2)
     await trio.sleep(0.1)
     assert (agent.orders, agent.number) == ([ORDERS], 2)
+
+
+async def test_what_a_new_runner_does_at_once_shares_the_report_of_its_start(
+    controller, nursery, monkeypatch
+):
+    monkeypatch.setattr(client_module, "HEAD_START", 1.0)
+    agent = Agent(nursery, controller.url)
+    await controller.heard(1)
+    controller.link.send("h", Orders((1, 1, 1), "s", start=(launch("docker"),)))
+    await until(lambda: agent.number == 2)
+    await trio.sleep(0.02)
+    agent.report()
+    await controller.heard(1, 3)
 
 
 async def test_a_report_leaves_while_a_poll_is_parked_on_connections_that_are_kept(
