@@ -95,8 +95,8 @@ async def keep_open(visitor, path):
         async for chunk in stream.aiter_text():
             if "data:" in chunk:
                 began = time.perf_counter()
-                (await visitor.http.get(path)).raise_for_status()
-                await trio.sleep(max(1, 20 * (time.perf_counter() - began)))
+                (await visitor.http.get(path, headers={"X-Redraw": "1"})).raise_for_status()
+                await trio.sleep(max(1, 10 * (time.perf_counter() - began)))
 
 
 async def starts():

@@ -1,6 +1,7 @@
 """One request for a page, and the two ways to answer it: with a page, or with "done"."""
 
 from collections.abc import Awaitable, Callable, Collection
+from contextlib import nullcontext
 from typing import Any, TypeVar
 from urllib.parse import parse_qsl, quote, unquote, urlencode
 
@@ -17,6 +18,7 @@ from zoomies.api.errors import ErrorReply, reply_to
 from zoomies.api.views.common import Page
 from zoomies.web.glance import glance
 from zoomies.web.templating import templates
+from zoomies.web.turns import in_turn
 
 T = TypeVar("T")
 S = TypeVar("S", bound=str)
@@ -142,7 +144,8 @@ class Routes(list[Route]):
                     if role:
                         ask.caller.require(role)
                     await ask.read()
-                    return await handler(ask)
+                    async with in_turn() if "x-redraw" in request.headers else nullcontext():
+                        return await handler(ask)
                 except (Refused, Unanswered) as failure:
                     return ask.refusal(failure)
 

@@ -7,7 +7,8 @@ const TYPING_PAUSE = 200;
 const CONTROLS = "input, select, textarea";
 
 async function request(url, options) {
-  const reply = await fetch(url, { ...options, headers: { "X-Scripted": "1" } });
+  const headers = { "X-Scripted": "1", ...options?.headers };
+  const reply = await fetch(url, { ...options, headers });
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   const header = (name) => decodeURIComponent(reply.headers.get(name) ?? "");
   const to = reply.redirected ? reply.url : header("X-Location"); // Only signing in redirects.
@@ -242,9 +243,9 @@ document.addEventListener("keydown", (event) => event.key === "Escape" && closeM
 
 let refreshes = 0;
 
-async function refresh(sent) {
+async function refresh(sent, options) {
   const mine = ++refreshes;
-  const { status, page, to } = await request(location.href);
+  const { status, page, to } = await request(location.href, options);
   if (mine !== refreshes) return;
   if (to && !document.querySelector("form[data-typed]")) return leave(to);
   if (to || status !== 200) return;
@@ -254,7 +255,7 @@ async function refresh(sent) {
   }
   const [sheet, url] = [dialog.querySelector(".sheet[data-live]"), dialog.dataset.url];
   if (sheet && url) {
-    const fresh = (await request(url)).page.querySelector(".sheet");
+    const fresh = (await request(url, options)).page.querySelector(".sheet");
     if (fresh) merge(sheet, fresh);
   }
 }
@@ -282,9 +283,9 @@ async function catchUp() {
   while (stale && !document.hidden) {
     stale = false;
     const began = performance.now();
-    await refresh().catch(() => {});
+    await refresh(null, { headers: { "X-Redraw": "1" } }).catch(() => {}); // It can wait its turn.
     // A controller that answers slowly is asked less often.
-    const pause = Math.max(SHORTEST_PAUSE, 20 * (performance.now() - began));
+    const pause = Math.max(SHORTEST_PAUSE, 10 * (performance.now() - began));
     await new Promise((resolve) => setTimeout(resolve, Math.min(pause, 10000)));
   }
   catchingUp = false;
