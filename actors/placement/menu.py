@@ -87,7 +87,7 @@ class Dish:
         return None if covers(left, self.bars[1]) else "history"
 
 
-Head = tuple[tuple[object, ...], int, Rank, Dish]  # Its key, a tie-break, and the host as it was.
+Head = tuple[tuple[object, ...], int, Rank, Seat, Dish]  # A key, a tie-break, the rank as it was.
 
 
 class Tier:
@@ -110,15 +110,18 @@ class Tier:
         if self._seen != self._level.rises:
             self._catch_up()
         heads = self._heads
-        while heads and (rank := heads[0][2]) is not rank[3].rank:
-            if fresh := self._head(heads[0][3]):
+        while heads:
+            _, _, rank, seat, dish = heads[0]
+            if rank is seat.rank:
+                if seat.id not in skip:
+                    return heads[0]
+                others = (self._head(it, skip) for it in self._dishes.values())
+                return min(filter(None, others), default=None)
+            if fresh := self._head(dish):
                 heapq.heapreplace(heads, fresh)
             else:
                 heapq.heappop(heads)
-        if heads and heads[0][2][2] in skip:
-            others = (self._head(it, skip) for it in self._dishes.values())
-            return min(filter(None, others), default=None)
-        return heads[0] if heads else None
+        return None
 
     def _catch_up(self) -> None:
         level, dishes = self._level, self._dishes
@@ -149,7 +152,7 @@ class Tier:
             key: tuple[object, ...] = ((after + 5e-8) // 1e-7, fewer_free, id)
             if order == "largest_standard":
                 key = (-dish.charge.cpus, -dish.charge.memory_mb, *key)
-            return key, next(_serial), rank, dish
+            return key, next(_serial), rank, seat, dish
         return None
 
 
@@ -183,7 +186,8 @@ class Menu:
     def choose(self, skip: Container[str] = ()) -> tuple[Seat, Dish] | None:
         for tier in self._tiers:
             if head := tier.best(skip):
-                return head[2][3], head[3]
+                _, _, _, seat, dish = head
+                return seat, dish
         return None
 
     def allocation(self, seat: Seat, dish: Dish) -> Allocation:
@@ -206,6 +210,6 @@ class Menu:
             counts[cause] += group.seats
         for group, dish in self.dishes.items():
             counts.update(group.closed)
-            for rank in group.open:
-                counts[dish.shortage(rank[3]) or "kept"] += 1
+            for _, _, _, seat in group.open:
+                counts[dish.shortage(seat) or "kept"] += 1
         return +counts

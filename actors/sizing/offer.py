@@ -44,7 +44,7 @@ def out_of_reach(appetite: Appetite, shape: Shape) -> Exclusion | None:
         return Exclusion("selector", word="a pretend host serves only pools that ask for fake=true")
     if appetite.backend not in shape.backends:
         return Exclusion("backend", word=appetite.backend)
-    if any(appetite.platform) and not appetite.platform.admits(shape.platform):
+    if not appetite.platform.admits(shape.platform):
         return Exclusion("platform", word=str(appetite.platform))
     if appetite.size_class and appetite.size_class != shape.size_class:
         return Exclusion("size_class", word=appetite.size_class)
