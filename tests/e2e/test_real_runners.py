@@ -1,6 +1,7 @@
 """From a webhook to a real container or process on a joined host, with kills on the way."""
 
 import json
+import os
 import stat
 
 import trio
@@ -112,6 +113,11 @@ async def test_jobs_run_in_containers_and_outlive_the_agent_and_the_controller(e
         nursery.cancel_scope.cancel()
 
 
+def left_in_work(programs, name):
+    """`Path.glob` raises for a folder that is deleted under it."""
+    return any(name in files for _, _, files in os.walk(programs.home / "agent/work"))
+
+
 async def test_a_process_job_outlives_its_agent_sees_no_secret_and_leaves_no_folder():
     async with open_programs() as programs:
         github, post = programs.github, programs.home / "post"
@@ -133,7 +139,7 @@ async def test_a_process_job_outlives_its_agent_sees_no_secret_and_leaves_no_fol
         assert job.status == "in_progress"
         (post / "go").touch()
         await until(lambda: job.conclusion == "success")
-        await until(lambda: not list(programs.home.glob("agent/work/**/_job.sh")))
+        await until(lambda: not left_in_work(programs, "_job.sh"))
         seen = (post / "seen").read_text(errors="replace") + programs.logs()
         assert "PATH=" in seen
         assert not [it for it in (*secrets_of(programs), join_token) if it in seen]
@@ -154,4 +160,4 @@ async def test_a_reusable_process_registers_itself_and_takes_job_after_job():
         await until(lambda: all(it.conclusion for it in jobs), 60)
         assert [it.conclusion for it in jobs] == ["success", "success"]
         await until(lambda: not programs.github.runners)
-        await until(lambda: not list(programs.home.glob("agent/work/**/kept")))
+        await until(lambda: not left_in_work(programs, "kept"))
