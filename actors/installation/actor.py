@@ -127,8 +127,11 @@ class InstallationActor(Member):
                 for news in found:
                     jobs.hear(news, asked_at)
                 self._sweep.saw(found[0].repository)
-            case Swept(began_at, error, truncated):
-                self._note("polling", error)
+            case Swept(began_at, error, truncated, asked):
+                if asked:
+                    self._note("polling", error)
+                else:  # Nothing of its own fails now, and it knows nothing of other calls.
+                    self._errors.pop("polling", None)
                 self._swept_at = began_at
                 self._plan_poll()
                 if not error and self.world.snapshot.settings.github.poll_fallback:

@@ -32,6 +32,7 @@ class Swept:
     began_at: float
     error: GitHubError | None
     truncated: bool
+    asked: bool  # Whether it had anything to ask GitHub.
 
 
 class Sweep:
@@ -65,7 +66,7 @@ class Sweep:
     async def run(self, interval: float, discover: bool) -> Swept:
         """Without `discover`, it only asks after the jobs that are open."""
         began_at, self._error, self._truncated = now(), None, False
-        if discover and now() - self._listed_at >= RELIST_AFTER:
+        if relisting := discover and now() - self._listed_at >= RELIST_AFTER:
             try:
                 self._repositories = {it.name: it for it in await self.github.repositories()}
                 self._listed_at = now()
@@ -85,7 +86,7 @@ class Sweep:
                     readers.start_soon(self._read_all, queue, discover)
         if self._tips:
             await self._follow_tips()
-        return Swept(began_at, self._error, self._truncated)
+        return Swept(began_at, self._error, self._truncated, relisting or bool(due))
 
     async def recheck(self, job: Job) -> None:
         """Asks after one job. If GitHub does not answer, the next sweep will ask again."""

@@ -3,7 +3,7 @@
 import pytest
 import trio
 
-from actors.config import installations
+from actors.config import installations, settings
 from actors.model.ports.github import Unavailable
 from actors.runtime import now
 from tests.installed import as_app, intercept, problems, reinstall, status
@@ -78,6 +78,24 @@ async def test_calls_that_hang_are_a_problem_until_they_answer(yard):
     await yard.wait(90)
     assert job.status == "in_progress"
     assert "installation.unhealthy" not in problems(yard)
+
+
+async def test_a_sweep_with_nothing_to_ask_does_not_end_an_outage(yard):
+    down = [True]
+
+    async def refuse(request):
+        if down:
+            raise Unavailable("Cannot reach GitHub: no route.")
+
+    await yard.edit(settings.change, {"github.poll_fallback": False})
+    await intercept(yard, refuse)
+    await yard.wait(20)
+    for _ in range(60):
+        await yard.wait(5)
+        assert "no route" in status(yard).error
+    down.clear()
+    await yard.wait(90)
+    assert not problems(yard)
 
 
 async def test_a_sweep_that_does_not_end_is_reported_as_stalled(yard):
