@@ -125,3 +125,10 @@ async def test_changes_are_audited_under_the_tokens_name_and_listed_in_pages(dae
     page = await daemon.call("GET", "/audit", kind="pool.create", limit=2, offset=1)
     assert [(it["subject"], it["by"]) for it in page["items"]] == [("b", "admin"), ("a", "admin")]
     assert (page["total"], page["limit"], page["offset"]) == (3, 2, 1)
+
+
+async def test_names_that_end_in_a_number_are_listed_in_its_order(daemon):
+    for name in ("linux-16", "Windows", "linux-4", "arm"):
+        await daemon.pool(name)
+    listed = [it["name"] for it in await daemon.items("/pools")]
+    assert listed == ["arm", "linux-4", "linux-16", "Windows"]

@@ -11,6 +11,7 @@ from actors.sizing.recommendation import largest_ask, recommend
 from actors.sizing.shape import score_of, shape_of
 from zoomies.api.caller import Caller, needs
 from zoomies.api.operations.join_lines import Doorway
+from zoomies.api.views.common import name_order
 from zoomies.api.views.hosts import (
     UNHEARD,
     HostView,
@@ -25,7 +26,7 @@ from zoomies.api.views.hosts import (
 
 @needs("viewer")
 def listing(caller: Caller) -> list[HostView]:
-    found = sorted(caller.snapshot.hosts.values(), key=lambda it: it.name)
+    found = sorted(caller.snapshot.hosts.values(), key=lambda it: name_order(it.name))
     return [host_view(it, caller) for it in found]
 
 

@@ -14,6 +14,7 @@ from actors.problems.finding import Review
 from actors.runtime import now
 from actors.sizing.survey import Survey
 from zoomies.api.caller import Caller, needs
+from zoomies.api.views.common import name_order
 from zoomies.api.views.fleet import problem_views
 from zoomies.api.views.hosts import UNHEARD
 from zoomies.api.views.pools import (
@@ -30,7 +31,7 @@ from zoomies.api.views.pools import (
 @needs("viewer")
 def listing(caller: Caller) -> list[PoolView]:
     snapshot = caller.snapshot
-    found = sorted(snapshot.visible_pools.values(), key=lambda it: it.name)
+    found = sorted(snapshot.visible_pools.values(), key=lambda it: name_order(it.name))
     survey = Review.of(snapshot).survey
     return [pool_view(it, snapshot, caller.board, survey) for it in found]
 
@@ -130,7 +131,7 @@ def _with_image(snapshot: Snapshot, name: str) -> Pool:
 
 def _progress(caller: Caller, pool: Pool, round: int, hosts: Iterable[Host]) -> PrewarmView:
     image, pulls = pool.runner_image(caller.snapshot.settings), []
-    for host in sorted(hosts, key=lambda it: it.name):
+    for host in sorted(hosts, key=lambda it: name_order(it.name)):
         status = caller.board.hosts.get(host.id, UNHEARD)
         it = next((it for it in status.images if it.image == image and it.round >= round), None)
         if status.health not in ("healthy", "unknown"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
+from string import digits
 from typing import Annotated, Generic, TypeVar
 
 from pydantic import PlainSerializer, WithJsonSchema, computed_field
@@ -56,3 +57,8 @@ def measured(mb: int) -> int | None:
 def name_in(shelf: Mapping[str, Named], id: str | None) -> str | None:
     """What has been deleted is known only by its id."""
     return shelf[id].name if id and id in shelf else id
+
+
+def name_order(name: str) -> tuple[str, int, str]:
+    """Puts linux-4 before linux-16."""
+    return name.lower().rstrip(digits), len(name), name

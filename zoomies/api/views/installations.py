@@ -6,7 +6,7 @@ from actors.model.installation import Installation
 from actors.model.schema import Spec
 from actors.model.snapshot import Snapshot
 from actors.model.views import Board, InstallationStatus
-from zoomies.api.views.common import Moment
+from zoomies.api.views.common import Moment, name_order
 
 
 class InstallationView(Spec):
@@ -31,6 +31,7 @@ class InstallationView(Spec):
 
 def installation_view(it: Installation, snapshot: Snapshot, board: Board) -> InstallationView:
     status = board.installations.get(it.id, InstallationStatus())
+    pools = (pool.name for pool in snapshot.visible_pools.values() if pool.installation == it.id)
     return InstallationView(
         id=it.id,
         name=it.name,
@@ -39,7 +40,7 @@ def installation_view(it: Installation, snapshot: Snapshot, board: Board) -> Ins
         credential="token" if it.token else "app",
         app_id=it.app_id,
         allow_public=it.allow_public,
-        pools=sorted(p.name for p in snapshot.visible_pools.values() if p.installation == it.id),
+        pools=sorted(pools, key=name_order),
         hook_id=it.hook_id,
         healthy=not (status.error or status.missing),
         error=status.error,

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from string import digits
 
 from starlette.responses import Response
 
@@ -13,6 +12,7 @@ from actors.sizing.shape import score_of
 from actors.sizing.survey import Survey
 from zoomies.api.caller import Caller
 from zoomies.api.operations import agents, hosts, work
+from zoomies.api.views.common import name_order
 from zoomies.api.views.hosts import UNHEARD, HostView
 from zoomies.web.ask import Ask, Routes, page_of
 from zoomies.web.questions import confirm
@@ -80,9 +80,7 @@ async def listing(ask: Ask) -> Response:
         groups[group] += 1
         if state in (None, group) and (not wanted or wanted in _searched(host)):
             found.append(host)
-    found.sort(
-        key=lambda it: (it.name.lower().rstrip(digits), len(it.name), it.name)
-    )  # 9, then 10.
+    found.sort(key=lambda it: name_order(it.name))
     page = page_of(found, CARDS, ask.offset(CARDS))
     cards = [card_of(caller, it) for it in page.items]
     return ask.page("hosts/list", page=page, cards=cards, groups={it: groups[it] for it in STATES})
