@@ -18,7 +18,10 @@ ACCOUNT = {"user": "nobody"} if os.geteuid() == 0 else {}  # The server refuses 
 
 
 def free_port():
+    """It is left in TIME_WAIT, so for a minute only a server that names it can get it."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        with socket.create_connection(listener.getsockname()):
+            listener.accept()[0].close()
         return listener.getsockname()[1]
 
 

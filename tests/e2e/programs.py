@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,7 @@ import trio
 
 from actors.runtime import set_clock
 from tests.daemon import until
+from tests.postgres import free_port
 from zoomies.sim.github import StandInGitHub
 from zoomies.sim.github.server import open_server
 
@@ -25,8 +25,7 @@ ZOOMIES = str(Path(sys.executable).with_name("zoomies"))
 class Programs:
     def __init__(self, home, github):
         self.home, self.github, self.running = home, github, {}
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.address = f"127.0.0.1:{probe.getsockname()[1]}"
+        self.address = f"127.0.0.1:{free_port()}"
         self.url = f"http://{self.address}"
         self.env = {key: it for key, it in os.environ.items() if not key.startswith("ZOOMIES_")}
         self.env["ZOOMIES_STATE_DIR"] = str(home / "controller")
