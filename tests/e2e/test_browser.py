@@ -49,10 +49,16 @@ class Desk:
         within = within or self.page
         named = {"name": name, "exact": True}
         buttons, links = within.get_by_role("button", **named), within.get_by_role("link", **named)
-        buttons.or_(links).last.click()
+        self._scripted(buttons.or_(links).last).click()
 
     def field(self, label):
-        return self.page.get_by_label(label, exact=True)
+        return self._scripted(self.page.get_by_label(label, exact=True))
+
+    def _scripted(self, control):
+        """A page shows its controls before its script listens to them."""
+        control.wait_for(state="attached")
+        self.page.wait_for_load_state()
+        return control
 
     def shows(self, words, where="main"):
         expect(self.page.locator(where)).to_contain_text(words)
@@ -77,6 +83,7 @@ def new_desk(browser, tmp_path):
         page.on("pageerror", errors.append)
         page.on("console", lambda it: "Content Security" in it.text and errors.append(it.text))
         yield Desk(page, daemon, portal)
+        page.wait_for_load_state()  # Closing has no timeout, so no page is closed as it loads.
     assert not errors
 
 
@@ -224,6 +231,7 @@ def test_a_stuck_job_is_explained_and_its_fix_is_one_step_away(desk):
     desk.press("Make a pool for it")
     desk.field("Name").fill("trainers")
     desk.press("Create pool")
+    desk.shows("Created trainers", "#notice")
     assert desk.do(desk.daemon.job_is, stuck, "in_progress")["pool"] == "trainers"
 
 
