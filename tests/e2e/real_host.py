@@ -102,7 +102,8 @@ class RealHost:
             found = await self.daemon.job_is(job, "completed")
             return found["peak_memory_mb"] is not None and found
 
-        passed = await self.script_ended(container)
+        passed, status = await self.script_ended(container), self.daemon.fleet.board.hosts
+        await until(lambda: any(it.peaks and not it.exit for it in status[self.owner].runners))
         self.daemon.github.finish(job, "success" if passed else "failure")
         return await until(recorded, 60)
 

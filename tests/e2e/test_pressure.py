@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from actors.agent.meter import Meter
 from actors.host import ladder
 from actors.model.settings import AgentSettings
 from tests.daemon import until
@@ -49,12 +50,17 @@ async def test_a_job_killed_for_memory_passes_on_its_next_run(docker, tmp_path):
         assert (second["granted_source"], second["granted_memory_mb"]) == ("history", 960)
 
 
-async def test_a_full_folder_is_explained_as_such(docker, tmp_path):  # noqa: F811
+async def test_a_full_folder_is_explained_as_such(docker, tmp_path, monkeypatch):  # noqa: F811
+    read, seen = Meter.read_folders, []
+    monkeypatch.setattr(Meter, "read_folders", lambda it, mb: read(it, mb) or seen.append(mb.tmp))
     async with open_real_host(docker, tmp_path) as host:
         folders = {"tmp": {"enabled": True, "size_mb": 64}}
         await host.pool(resources={"cpus": 0.6, "memory_mb": 512}, tmpfs=folders)
-        script = "dd if=/dev/zero of=/tmp/big bs=1M count=99 || { sleep 6; rm /tmp/big; exit 1; }"
-        job = await host.finish(*await host.start(script))
+        held = "while [ -e /tmp/big ]; do sleep 0.1; done; exit 1"
+        job, container = await host.start(f"dd if=/dev/zero of=/tmp/big bs=1M count=99 || {held}")
+        await until(lambda: 64 in seen, 60)
+        await host.shell(container, "rm /tmp/big")
+        job = await host.finish(job, container)
         assert job["scratch_peaks"]["tmp_mb"] == 64
         assert job["explanation"]["cause"] == "scratch_full"
         assert "/tmp" in await host.daemon.says("jobs", "get", job["id"])
