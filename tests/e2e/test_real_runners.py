@@ -4,6 +4,7 @@ import json
 import os
 import stat
 
+import httpx
 import trio
 
 from tests.daemon import until
@@ -29,10 +30,13 @@ async def relay(engine, github, owner):  # noqa: F811
             id = container["Id"]
             if id in seen or container["State"] != "running":
                 continue
-            if await trio.to_thread.run_sync(engine.run, id, "ls /tmp") != "listening":
+            try:
+                if await trio.to_thread.run_sync(engine.run, id, "ls /tmp") != "listening":
+                    continue
+                variables = dict(it.split("=", 1) for it in engine.inspect(id)["Config"]["Env"])
+            except httpx.HTTPStatusError:  # Its agent has stopped it since it was listed.
                 continue
             seen.add(id)
-            variables = dict(it.split("=", 1) for it in engine.inspect(id)["Config"]["Env"])
             try:
                 config = variables["ACTIONS_RUNNER_INPUT_JITCONFIG"]
                 github.connect(config, on_gone=lambda why, id=id: engine.kill(id, "SIGUSR1"))
