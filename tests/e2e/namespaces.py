@@ -9,6 +9,8 @@ from pathlib import Path
 import trio
 
 from actors.host import actor as host_actor
+from actors.host import holds, pressure
+from actors.runtime import now
 from tests.daemon import open_daemon, until
 from tests.machines import held_job, scratch_machine, succeeded
 
@@ -82,7 +84,8 @@ async def play(daemon, machines):
         assert (await daemon.job_is(held[name][0], "in_progress"))["host"] == name
     await finish(*held["one"])
     host_actor.UNHEALTHY_AFTER, host_actor.GONE_AFTER = UNHEALTHY_AFTER, GONE_AFTER
-    await trio.sleep(1)
+    shortened_at, statuses = now(), daemon.fleet.board.hosts  # It counts from the next report.
+    await until(lambda: all(it.seen_at > shortened_at for it in statuses.values()))
     hook = "chain out { type filter hook output priority 0"
     drop = f"table inet cut {{ {hook}; tcp dport {port} drop; }}; }}"
 
@@ -106,6 +109,7 @@ async def play(daemon, machines):
     await nft(drop)
     await health_is("gone")
     await until(lambda: idle.id not in daemon.github.runners)
+    await daemon.runners_are("busy")
     assert len(await daemon.items("/runners", pool="three", state="failed")) == 2
     problems = {(it["code"], it["subject"]) for it in await daemon.items("/problems")}
     assert {("host.unhealthy", "three"), ("jobs.runner_lost", "three")} <= problems
@@ -127,6 +131,7 @@ async def started(daemon, machine):
 
 
 async def main(state_dir):
+    holds.SATURATED_FOR = pressure.SATURATED_FOR = 3600.0  # Other tests load this machine.
     sh("mount -t tmpfs none /run && ip link set lo up && ip link add hub type bridge")
     sh(f"ip addr add {HUB}/24 dev hub && ip link set hub up")
     with ExitStack() as stack:
