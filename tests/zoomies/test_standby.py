@@ -79,10 +79,13 @@ class Pair:
         return job
 
     async def all_run_on(self, controller, *jobs):
+        async def stored():
+            runners = (await controller.call("GET", "/runners"))["items"]
+            return names <= {it["name"] for it in runners if it["state"] == "busy"} and runners
+
+        names = {it.runner.name for it in jobs}
+        assert len(await until(stored)) == len(names) == len(jobs)
         assert [it.status for it in jobs] == ["in_progress"] * len(jobs)
-        runners = (await controller.call("GET", "/runners"))["items"]
-        busy = {it["name"] for it in runners if it["state"] == "busy"}
-        assert busy == {it.runner.name for it in jobs} and len(runners) == len(jobs)
 
 
 @asynccontextmanager
@@ -173,7 +176,7 @@ async def test_given_both_addresses_an_agent_follows_when_the_leader_is_cut_off_
         with trio.fail_after(TAKEOVER):
             assert await pair.deliver(first, lost) == 503
             await second.answers(200)
-        assert await first.status() == 503
+        assert await until(first.status) == 503  # It hangs up as its term ends, about now.
         jobs.append(await pair.run_a_job(second))
 
         pair.line.cut = False
