@@ -69,6 +69,7 @@ async def test_a_runner_outlives_its_agent_and_its_exit_code_is_read(windows, tm
     await windows().start(order)
     later, lines = windows(), []
     assert await later.adopt() == [order.workload]
+    await until(lambda: later.log(order.workload.id))  # Linux hides a keeper's mark as it execs.
     with trio.move_on_after(0.3) as waiting:
         await later.follow(order.workload.id, lines.append)
     assert waiting.cancelled_caught

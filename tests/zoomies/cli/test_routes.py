@@ -51,6 +51,7 @@ async def test_an_operator_pins_edits_and_deletes_a_route(daemon):
 async def test_check_compares_the_variables_and_writes_only_when_asked(daemon):
     await daemon.says(*CREATE)
     await mirror_is(daemon, "small")
+    await until(lambda: daemon.github.variable("RUNNER_POOLS"))
     assert "RUNNER_POOLS holds what it should" in await daemon.says("routes", "check")
     daemon.github.scope.variables["RUNNER_POOLS"]["value"] = "\x1b[2J"
     ran = await daemon.cli("routes", "check", "linux")

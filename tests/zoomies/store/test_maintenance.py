@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 import trio
+from sqlalchemy import event
 
 from actors.model.errors import Conflict, Invalid
 from actors.model.event import Event
@@ -165,11 +166,16 @@ async def test_a_migration_is_whole_or_undone_and_follows_a_backup(
 
 
 async def test_pruning_lets_commits_through(sql):
+    def notice(_connection, _cursor, statement, *_):
+        if statement.startswith("DELETE FROM jobs"):
+            loop.run_sync_soon(begun.set)
+
+    loop, begun = trio.lowlevel.current_trio_token(), trio.Event()
     await save(sql, *(completed(id, 10.0) for id in range(10, 1510)))
+    event.listen(await sql.listings.read(lambda it: it.engine), "before_cursor_execute", notice)
     async with trio.open_nursery() as nursery:
         nursery.start_soon(sql.prune, 50.0, 50.0)
-        while (await sql.listings.jobs(limit=0))[1] == 1500:
-            pass
+        await begun.wait()
         await save(sql, runner("r"))
         assert await sql.completed_jobs(1)
     assert not await sql.completed_jobs(1)

@@ -7,13 +7,14 @@ import trio
 
 from actors.config import hosts
 from actors.model.checkup import Check
+from actors.model.frames import JoinRequest
 from actors.model.host import Machine
 from actors.model.update import Updater
 from actors.model.views import Condition
 from actors.runtime import now
 from tests.daemon import until
 from tests.zoomies.web.visitor import PASSWORD, stranger, visitor_as
-from transport.link.client import LinkClient
+from transport.link.client import LinkClient, join
 
 
 async def test_hosts_are_paged_and_found_by_label_and_state(daemon, owner):
@@ -35,9 +36,12 @@ async def test_a_card_says_when_its_disk_is_low_and_why_a_free_slot_goes_unused(
 
 
 async def test_a_finding_brings_the_next_step_which_follows_the_cordon(daemon, owner):
-    await daemon.join()
+    token, statuses = (await daemon.call("POST", "/join-tokens"))["token"], daemon.fleet.board.hosts
+    # With no agent to report, its actor leaves the status that is put here alone.
+    id = (await join(daemon.url, JoinRequest(token=token, name="one", machine=Machine()))).host_id
+    await until(lambda: id in statuses)
+    statuses[id] = statuses[id]._replace(health="healthy", seen_at=now())
     assert "Next step" not in (await owner.open("/hosts/one")).words
-    id, statuses = daemon.fleet.snapshot.host("one").id, daemon.fleet.board.hosts
     found = Condition((Check("disk.space", "warning", "4 GB is free", "free some"),), now())
     await trio.sleep(0.02)  # Pages share a reading of the problems for a moment.
     statuses[id] = statuses[id]._replace(condition=found, rung=1, throttle_reason="it is busy")
