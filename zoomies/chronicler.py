@@ -17,7 +17,6 @@ from actors.model.event import Event
 from actors.model.job import Job
 from actors.model.pool import Pool
 from actors.model.ports.store import Record
-from actors.model.runner import Runner
 from actors.model.views import Cause, PoolStatus, Refusal
 from actors.placement.refusal import sentence
 from actors.problems.problem import counted
@@ -48,7 +47,6 @@ class Chronicler:
         self.conclusions = Counter[tuple[str, str]]()  # By pool id.
         self.decisions = Counter[tuple[str, str, str, str]]()  # Resource, pool id, mode, outcome.
         self._unsampled: list[float] = []
-        self._endings: dict[str, str] = {}  # Why each pool's last runner went.
         self._reports: dict[str, float | None] = {}  # When each host's counted report came.
         self._seen: dict[str, _Seen] = {}
         self._stirred = trio.Event()
@@ -82,8 +80,6 @@ class Chronicler:
                 jobs[str(it.id)] = it
             elif isinstance(it, Event):
                 events.append(it)
-            elif isinstance(it, Runner) and it.reason:
-                self._endings[it.pool_id] = it.reason
         for event in events:
             job = jobs.get(event.subject)
             if job and event.kind == "job.start":
@@ -151,7 +147,7 @@ class Chronicler:
         if live > was.live:
             yield "scale_up", was.live, live, f"{scaled}: {_demand(pool, status)}"
         elif live < was.live:
-            ending = self._endings.pop(pool.id, "")
+            ending = status.last_ending
             why = f"the last to go went because {ending}" if ending else "fewer are needed"
             yield "scale_down", was.live, live, f"{scaled}: {why}"
         if refusal and new.causes != was.causes:

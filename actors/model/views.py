@@ -111,6 +111,7 @@ class PoolStatus:
     deferred: Mapping[str, int] = field(default_factory=dict)  # By each repository's limit.
     needs: tuple[tuple[int, int], ...] = ()  # The CPU and memory that waiting jobs needed before.
     coming: int = 0  # Runners that are about to take one of its queued jobs, or just have.
+    last_ending: str = ""  # Why its last runner went.
 
 
 @dataclass(frozen=True, slots=True)

@@ -201,6 +201,7 @@ class PoolActor(Member):
             deferred=deferred,
             needs=queue.needs,
             coming=self._coming,
+            last_ending=roster.last_ending,
         )
         if pool.deleting and not live:
             self._part()

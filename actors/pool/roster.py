@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any, get_args
 
 from actors.model.platform import Platform
-from actors.model.runner import MOVES, Runner, RunnerState
+from actors.model.runner import LIVE, MOVES, Runner, RunnerState
 from actors.pool.scaling import Census
 from actors.runtime import now
 
@@ -49,6 +49,7 @@ class Roster:
         self.leaving: dict[str, None] = {}
         self.unsaved: dict[str, Runner] = {}
         self.released: list[str] = []
+        self.last_ending = ""  # Why the last runner went.
         self._free = Counter[Platform]()
         self._placed = 0
 
@@ -76,6 +77,8 @@ class Roster:
         self._count(new, 1)
         if new.state != old.state:
             self.by_state[new.state][new.id] = self.by_state[old.state].pop(old.id)
+            if old.state in LIVE and new.state not in LIVE:
+                self.last_ending = new.reason
         if old.placed and not new.placed:
             self.released.append(new.id)
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-from unittest import mock
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -45,7 +44,7 @@ async def metrics(daemon):
 
 
 async def test_a_stuck_job_is_explained_and_its_story_is_in_the_events_and_the_history(daemon):
-    engine = await daemon.join(capacity=1)
+    await daemon.join(capacity=1)
     await daemon.call("POST", "/hosts/one/cordon")
     job = daemon.github.queue(["ci"])
     refusal = "no host can take a new docker runner (1 cordoned)"
@@ -65,10 +64,7 @@ async def test_a_stuck_job_is_explained_and_its_story_is_in_the_events_and_the_h
     (point,) = await until(sampled)
     assert (point["started"], point["slots"], point["runners"]) == (1, 1, 1)
     assert point["mean_wait_s"] == point["max_wait_s"] is not None
-    with mock.patch.object(engine, "end") as end:  # Until the reason for its going is stored.
-        daemon.github.finish(job)
-        await daemon.runners_are("draining")
-    engine.end(*end.call_args.args)
+    daemon.github.finish(job)
     assert (await scaling(daemon, "scale_down")).endswith("its job is done")
     assert len([it for it in await daemon.items("/scaling-events") if it["kind"] == "refused"]) == 1
 
