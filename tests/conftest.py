@@ -1,3 +1,4 @@
+import gc
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,13 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "yard" in item.fixturenames:
             item.obj = _in_a_yard(item.obj)
+
+
+def pytest_collection_finish():
+    """As in the controller. Otherwise each full collection walks every library and test."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(10_000)
 
 
 def _in_a_yard(test):

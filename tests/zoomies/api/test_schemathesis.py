@@ -2,13 +2,13 @@
 
 import json
 
-import pytest
 import schemathesis
 import trio
 from hypothesis import HealthCheck, Phase, given, settings
 from schemathesis import GenerationMode
 
 from tests.zoomies.api.test_guards import busy_fleet
+from zoomies.api.operations import agents
 
 EXAMPLES = 4  # Of each kind, for each operation.
 ENDLESS = "/api/v1/events"
@@ -21,8 +21,8 @@ def stay_here(value, url):
     return value
 
 
-@pytest.mark.timeout(400)
-async def test_no_drawn_request_is_answered_with_a_500(daemon):
+async def test_no_drawn_request_is_answered_with_a_500(daemon, monkeypatch):
+    monkeypatch.setattr(agents, "CHECK_PATIENCE", 0.1)  # A pretend host runs no checks.
     names, github = await busy_fleet(daemon), daemon.github.url
     schema = schemathesis.openapi.from_dict(await daemon.call("GET", "/openapi.json"))
     operations = [it.ok() for it in schema.get_all_operations()]
